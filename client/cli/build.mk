@@ -1,8 +1,8 @@
 # tfctl, which reaches the daemon through the library's public headers alone.
 
 CLI_PACKAGES := libprotobuf-c yajl
-CLI_CFLAGS = -Iclient/include $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
-CLI_OBJECTS := $(call objects,$(wildcard client/cli/*.c) \
+CLI_CFLAGS = -Iclient/include -Iclient/cli $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
+CLI_OBJECTS := $(call objects,$(wildcard client/cli/*.c client/cli/*/*.c) \
                                $(addprefix $(BUILD)/gen/proto/,check.pb-c.c tensorflow.pb-c.c))
 
 tidy/client/cli/%: PART_CFLAGS = $(CLI_CFLAGS)

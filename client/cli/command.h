@@ -3,21 +3,19 @@
 
 #include <getopt.h>
 
-#include "error.h"
+#include "base/error.h"
 
 typedef struct Command {
     const char *name;
-    const char *summary;
-    const char *help;
+    const char *summary; // in lower case
+    const char *help;    // names every option, as bash's completion reads it, and has examples
     // argv[0] is the command's name. main() has dealt with --help.
     Error *(*run)(int argc, char **argv);
 } Command;
 
-extern const Command CANCEL_COMMAND;
-extern const Command CHECK_COMMAND;
-extern const Command PS_COMMAND;
-extern const Command RUN_COMMAND;
-extern const Command SHOW_COMMAND;
+#define COMMAND(name) extern const Command name;
+#include "commands/list.inc"
+#undef COMMAND
 
 // Steps through long options as getopt_long() does. `*ret` is the option's `val`, or 0 at the end.
 Error *next_option(int argc, char **argv, const struct option *options, int *ret);

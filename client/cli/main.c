@@ -5,8 +5,12 @@
 
 #include "command.h"
 
-static const Command *const COMMANDS[] = {&SHOW_COMMAND, &CHECK_COMMAND,  &RUN_COMMAND,
-                                          &PS_COMMAND,   &CANCEL_COMMAND, NULL};
+static const Command *const COMMANDS[] = {
+#define COMMAND(name) &(name),
+#include "commands/list.inc"
+#undef COMMAND
+    NULL,
+};
 
 static void print_help(FILE *out) {
     fputs("Usage: tfctl COMMAND [OPTION...]\n"
@@ -15,7 +19,7 @@ static void print_help(FILE *out) {
           "Commands:\n",
           out);
     for (const Command *const *command = COMMANDS; *command; command++)
-        fprintf(out, "  %-6s %s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-8s %s\n", (*command)->name, (*command)->summary);
     fputs("\n"
           "Examples:\n"
           "  tfctl show my_model\n"

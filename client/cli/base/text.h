@@ -1,0 +1,39 @@
+// Text from models and files, made safe for a terminal, a shell or JSON.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// Bytes that belong to someone else, and need not end in NUL.
+typedef struct Span {
+    const char *data;
+    size_t size;
+} Span;
+
+Span span_of(const char *text);
+bool span_equals(Span span, const char *text);
+bool span_starts_with(Span span, const char *prefix);
+// What follows the first `count` bytes, which the span must have.
+Span span_after(Span span, size_t count);
+
+bool text_is_utf8(Span text);
+// Converts from an encoding that iconv knows. NULL if `text` is not valid in it.
+char *text_to_utf8(const char *encoding, Span text, size_t *ret_size);
+
+// A copy in which control characters and bytes that are not UTF-8 are written as \xNN.
+char *text_escape(const char *text);
+
+// `text` as a JSON string. The caller frees it.
+char *text_to_json(const char *text);
+// Such as "1.5 MB". The caller frees it.
+char *text_of_bytes(uint64_t bytes);
+// How many characters it has.
+int text_width(const char *text);
+
+// Prints `text` in double quotes. Bytes that are not UTF-8 become U+FFFD.
+void text_print_json(FILE *out, Span text);
+// The same for a reader at a terminal, who sees such bytes as \xNN.
+void text_print_quoted(FILE *out, Span text);
+// Prints one word of a shell command, quoted if it needs to be.
+void text_print_shell_word(FILE *out, const char *word);

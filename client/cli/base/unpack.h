@@ -1,0 +1,10 @@
+// Unpacking a protobuf message whose content came from a file.
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/text.h"
+
+// NULL if the bytes are malformed, or nested too deeply for protobuf-c, which recurses without a
+// limit. The caller frees the message with protobuf-c's default allocator.
+void *unpack(const ProtobufCMessageDescriptor *type, Span bytes);

@@ -1,0 +1,111 @@
+#include "model/model.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "tfd/client.h"
+
+static const char MODEL_HINT[] = "MODEL is a SavedModel's folder or a frozen graph (.pb or .pbtxt)";
+
+Error *model_open(Model *model, const char *path) {
+    *model = (Model){.path = path};
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return error_hint(error_new(EXIT_BAD_MODEL, "cannot open %s: %s", path, strerror(errno)),
+                          "%s", MODEL_HINT);
+    AUTO_FREE char *copy = allocated(strdup(path));
+    Span name = span_of(basename(copy));
+    if (S_ISDIR(info.st_mode))
+        model->directory = allocated(strdup(path));
+    else if (span_equals(name, "saved_model.pb") || span_equals(name, "saved_model.pbtxt"))
+        model->directory = allocated(strdup(dirname(copy)));
+    return model->directory ? description_read(model->directory, &model->description) : NULL;
+}
+
+// What to do with a file that is no GraphDef, if it is something that people mistake for one.
+static const char *hint_for(Span file) {
+    if (span_starts_with(file, "\x89HDF") || span_starts_with(file, "PK\3\4"))
+        return "if this is a Keras file, make a SavedModel of it with model.export()";
+    if (file.size > 8 && span_starts_with(span_after(file, 4), "TFL3"))
+        return "this is a TensorFlow Lite file: use the SavedModel that it was converted from";
+    if (span_starts_with(file, "\x08\x01\x12"))
+        return "if this is a SavedModel's file, it must be called saved_model.pb";
+    if (span_starts_with(file, "version https://git-lfs"))
+        return "this is a Git LFS pointer: fetch the model with git lfs pull";
+    return MODEL_HINT;
+}
+
+// A binary graph always has a control character: the tag of a node's op, for one, is 0x12.
+static bool is_text(Span file) {
+    for (size_t i = 0; i < file.size; i++)
+        if (iscntrl((unsigned char)file.data[i]) && !isspace((unsigned char)file.data[i]))
+            return false;
+    return true;
+}
+
+static void import_graph_def(Model *model, Span file, TF_Status *status) {
+    bool text = is_text(file);
+    TF_DeleteBuffer(model->graph_def);
+    model->graph_def =
+        allocated(text ? TF_NewBuffer() : TF_NewBufferFromString(file.data, file.size));
+    if (text)
+        TFD_GraphDefFromText(&(TF_Buffer){file.data, file.size}, model->graph_def, status);
+    if (TF_GetCode(status) != TF_OK)
+        return;
+    TF_ImportGraphDefOptions *options = allocated(TF_NewImportGraphDefOptions());
+    TF_GraphImportGraphDef(model->graph, model->graph_def, options, status);
+    TF_DeleteImportGraphDefOptions(options);
+    model->has_unknown_op = TF_GetCode(status) == TF_NOT_FOUND;
+}
+
+static Error *import_graph_file(Model *model, TF_Status *status) {
+    AUTO_FREE char *data = NULL;
+    size_t size;
+    TRY(file_read(model->path, EXIT_BAD_MODEL, &data, &size));
+    if (size == 0)
+        return error_hint(error_new(EXIT_BAD_MODEL, "%s is empty", model->path), "%s", MODEL_HINT);
+    import_graph_def(model, (Span){data, size}, status);
+
+    Error *error = error_from_status(status, EXIT_BAD_MODEL);
+    size_t position = 0;
+    if (!error && !TF_GraphNextOperation(model->graph, &position))
+        error = error_new(EXIT_BAD_MODEL, "expected a graph, found no nodes");
+    if (!error || error->code != EXIT_BAD_MODEL)
+        return error;
+    error_prefix(error, "%s", model->path);
+    return model->has_unknown_op ? error : error_hint(error, "%s", hint_for((Span){data, size}));
+}
+
+static void unload(Model *model) {
+    AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
+    TF_DeleteSession(take(&model->session), status);
+    TF_DeleteGraph(take(&model->graph));
+}
+
+Error *model_load(Model *model, const MetaGraph *meta_graph) {
+    AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
+    unload(model);
+    model->graph = allocated(TF_NewGraph());
+    if (!meta_graph)
+        TRY(import_graph_file(model, status));
+    TF_SessionOptions *options = allocated(TF_NewSessionOptions());
+    if (meta_graph)
+        model->session = TF_LoadSessionFromSavedModel(
+            options, NULL, model->directory, (const char *const *)meta_graph->tags,
+            (int)meta_graph->tag_count, model->graph, NULL, status);
+    else
+        model->session = TF_NewSession(model->graph, options, status);
+    TF_DeleteSessionOptions(options);
+    return error_from_status(status, EXIT_BAD_MODEL);
+}
+
+void model_done(Model *model) {
+    unload(model);
+    TF_DeleteBuffer(model->graph_def);
+    description_done(&model->description);
+    free(model->directory);
+}

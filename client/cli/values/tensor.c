@@ -1,0 +1,142 @@
+#include "values/tensor.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+Shape shape_of(const TF_Tensor *tensor) {
+    Shape shape = {.rank = TF_NumDims(tensor)};
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = TF_Dim(tensor, i);
+    return shape;
+}
+
+char *shape_format(const Shape *shape) {
+    if (shape->rank == UNKNOWN)
+        return format("(any shape)");
+    AUTO_FREE char *sizes = NULL;
+    for (int i = 0; i < shape->rank; i++) {
+        AUTO_FREE char *size = format("%" PRId64, shape->dims[i]);
+        join(&sizes, ", ", shape->dims[i] == UNKNOWN ? "?" : size);
+    }
+    return format("[%s]", sizes ? sizes : "");
+}
+
+TF_Tensor *tensor_new(const ElementType *type, const Shape *shape) {
+    size_t size = type->size;
+    for (int i = 0; i < shape->rank; i++)
+        size *= (size_t)shape->dims[i];
+    TF_Tensor *tensor = allocated(TF_AllocateTensor(type->dtype, shape->dims, shape->rank, size));
+    memset(TF_TensorData(tensor), 0, size);
+    return tensor;
+}
+
+const ElementType *tensor_type(const TF_Tensor *tensor) {
+    return element_type((int)TF_TensorType(tensor));
+}
+
+size_t tensor_count(const TF_Tensor *tensor) {
+    return (size_t)TF_TensorElementCount(tensor);
+}
+
+void *tensor_element(const TF_Tensor *tensor, size_t index) {
+    return (char *)TF_TensorData(tensor) + index * tensor_type(tensor)->size;
+}
+
+Span tensor_string(const TF_Tensor *tensor, size_t index) {
+    const TF_TString *string = (const TF_TString *)TF_TensorData(tensor) + index;
+    return (Span){TF_StringGetDataPointer(string), TF_StringGetSize(string)};
+}
+
+static Error *lossy_error(const ElementType *from, const ElementType *to, size_t index,
+                          Number value) {
+    AUTO_FREE char *text = format("%s", real_format(from, value.real).text);
+    if (from->kind == KIND_COMPLEX)
+        join(&text, " + i * ", real_format(from, value.imag).text);
+    Error *error = error_bad_input("expected %s, got %s, and %s (element %zu) does not fit",
+                                   to->name, from->name, text, index);
+    return error_hint(error, "if losing that is fine, convert the array before saving it");
+}
+
+Error *tensor_convert(TF_Tensor **tensor, const ElementType *type) {
+    const ElementType *from = tensor_type(*tensor);
+    size_t count = tensor_count(*tensor);
+    if (from == type)
+        return NULL;
+    if (count > 0 && (from->kind == KIND_STRING || type->kind == KIND_STRING))
+        return error_bad_input("expected %s, got %s", type->name, from->name);
+
+    Shape shape = shape_of(*tensor);
+    AUTO_TENSOR TF_Tensor *result = tensor_new(type, &shape);
+    bool may_round = element_part(from)->kind == KIND_FLOAT;
+    const char *in = TF_TensorData(*tensor);
+    char *out = TF_TensorData(result);
+    for (size_t i = 0; i < count; i++, in += from->size, out += type->size) {
+        Number value = number_load(from, in);
+        if (!number_store(type, value, out) ||
+            (!may_round && number_load(type, out).real != value.real))
+            return lossy_error(from, type, i, value);
+    }
+    TF_DeleteTensor(*tensor);
+    *tensor = take(&result);
+    return NULL;
+}
+
+static bool shape_matches(const Shape *shape, const Shape *expected) {
+    if (expected->rank == UNKNOWN)
+        return true;
+    if (shape->rank != expected->rank)
+        return false;
+    for (int i = 0; i < shape->rank; i++)
+        if (expected->dims[i] != UNKNOWN && expected->dims[i] != shape->dims[i])
+            return false;
+    return true;
+}
+
+bool tensor_equals(const TF_Tensor *a, const TF_Tensor *b) {
+    Shape shape_a = shape_of(a);
+    Shape shape_b = shape_of(b);
+    if (tensor_type(a) != tensor_type(b) || !shape_matches(&shape_a, &shape_b))
+        return false;
+    if (tensor_type(a)->kind != KIND_STRING)
+        return memcmp(TF_TensorData(a), TF_TensorData(b), TF_TensorByteSize(a)) == 0;
+    for (size_t i = 0; i < tensor_count(a); i++) {
+        Span left = tensor_string(a, i);
+        Span right = tensor_string(b, i);
+        if (left.size != right.size || memcmp(left.data, right.data, left.size) != 0)
+            return false;
+    }
+    return true;
+}
+
+static Shape as_batch_of_one(const Shape *shape) {
+    Shape batch = {.rank = shape->rank + 1, .dims = {1}};
+    memcpy(batch.dims + 1, shape->dims, (size_t)shape->rank * sizeof *shape->dims);
+    return batch;
+}
+
+// JSON's [] cannot say what shape its rows would have had.
+static Shape as_empty_batch(const Shape *expected) {
+    Shape batch = *expected;
+    for (int i = 0; i < batch.rank; i++)
+        if (i == 0 || batch.dims[i] == UNKNOWN)
+            batch.dims[i] = 0;
+    return batch;
+}
+
+Error *tensor_fit_shape(TF_Tensor *tensor, const Shape *expected) {
+    Shape given = shape_of(tensor);
+    Shape fitted = given;
+    if (given.rank == 1 && given.dims[0] == 0 && expected->rank > 1)
+        fitted = as_empty_batch(expected);
+    else if (given.rank + 1 == expected->rank)
+        fitted = as_batch_of_one(&given);
+
+    if (!shape_matches(&fitted, expected)) {
+        AUTO_FREE char *wanted = shape_format(expected);
+        AUTO_FREE char *got = shape_format(&given);
+        Error *error = error_bad_input("expected shape %s, got %s", wanted, got);
+        return error_hint(error, "reshape the value: tfctl only adds a missing first dimension");
+    }
+    TF_SetShape(tensor, fitted.dims, fitted.rank);
+    return NULL;
+}
