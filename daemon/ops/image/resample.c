@@ -94,6 +94,16 @@ static void weigh_bicubic(const Filter *filter, int64_t i, Window *window) {
         normalize(window);
 }
 
+Blend bicubic_blend(const Axis *axis, int64_t i) {
+    Blend blend = {0};
+    Filter filter = {.axis = *axis, .weights.shape = shape_matrix(1, COUNT_OF(blend.weights))};
+    Window window = {.weights = blend.weights};
+    weigh_bicubic(&filter, i, &window);
+    blend.first = window.first;
+    blend.count = window.count;
+    return blend;
+}
+
 static void weigh_area(const Filter *filter, int64_t i, Window *window) {
     float scale = filter->axis.scale, start = (float)i * scale, end = (float)(i + 1) * scale;
     place_window(filter, floorf(start), fmaxf(floorf(start), ceilf(end) - 1), window);

@@ -136,7 +136,7 @@ static Status *run_bilinear(Call *call) {
                                     width * channels, memory, interpolate_rows, &resizing);
 }
 
-static int64_t find_nearest(const Axis *axis, int64_t i) {
+int64_t find_nearest(const Axis *axis, int64_t i) {
     float position = ((float)i + (axis->has_half_pixel_centers ? 0.5F : 0)) * axis->scale;
     return clamp_index(axis->aligns_corners ? roundf(position) : floorf(position), axis->in_size);
 }

@@ -27,5 +27,16 @@ static inline float source_position(const Axis *axis, int64_t i) {
                                         : (float)i * axis->scale;
 }
 
+// The input pixel that ResizeNearestNeighbor copies to output pixel `i`.
+int64_t find_nearest(const Axis *axis, int64_t i);
+
+// The consecutive input pixels that make one output pixel.
+typedef struct Blend {
+    int64_t first, count;
+    float weights[4];
+} Blend;
+
+Blend bicubic_blend(const Axis *axis, int64_t i);
+
 // Row `row` of the input, counted across all its images. Other types are converted into `spare`.
 const float *input_row(const Resizing *resizing, int64_t row, float *spare);

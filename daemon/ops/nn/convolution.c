@@ -86,6 +86,11 @@ static Status *read_convolution(const Description *description, Convolution *ret
     return window_fit(&ret->window, description->building);
 }
 
+Status *convolution_describe(int rank, bool depthwise, const Attrs *attrs, const Shape *input,
+                             const Shape *filter, Convolution *ret) {
+    return read_convolution(&(Description){&(Kind){rank, depthwise}, attrs, input, filter}, ret);
+}
+
 static Status *infer_forward(Inference *inference) {
     Description description = {inference->op->data, inference->attrs, &inference->in[0]->shape,
                                &inference->in[CONVOLUTION_FILTER]->shape,

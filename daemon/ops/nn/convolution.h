@@ -38,6 +38,10 @@ static inline double convolution_image_flops(const Convolution *convolution) {
            (double)window_output_pixels(&convolution->window);
 }
 
+// The forward convolution of `input` by `filter`, as a run would check it.
+Status *convolution_describe(int rank, bool depthwise, const Attrs *attrs, const Shape *input,
+                             const Shape *filter, Convolution *ret);
+
 // A method sees channels last, and a working dtype. All but the plain one see only float, and no
 // empty operand.
 typedef struct ConvolutionMethod {

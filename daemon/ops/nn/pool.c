@@ -1,10 +1,11 @@
 // Pooling, and the greyscale dilation that generalises it.
+#include "ops/nn/pool.h"
+
 #include <float.h>
 #include <inttypes.h>
 
 #include "base/util.h"
 #include "ops/math/vector.h"
-#include "ops/nn/window.h"
 #include "ops/op.h"
 
 typedef enum Operation {
@@ -167,6 +168,16 @@ static Status *read_node(const Inference *inference, Pool *ret, Shape *ret_outpu
     ret->ready = true;
     bool dilates = ((const Kind *)inference->op->data)->operation == POOL_DILATE;
     return (dilates ? read_dilation : read_pool)(inference, ret, ret_output);
+}
+
+Status *pool_window(const Inference *node, Window *ret) {
+    Pool pool;
+    Shape output;
+    TRY(read_node(node, &pool, &output));
+    if (pool.channel_group > 1)
+        return status_unimplemented("pooling across channels has no gradient");
+    *ret = pool.window;
+    return NULL;
 }
 
 static Status *infer_pool(Inference *inference) {

@@ -157,20 +157,46 @@ static Status *move_channels(const Call *call, int place, bool back, const Tenso
     return strided_run(&copy, target->data, source->data, call->host->cancel);
 }
 
-Status *call_channels_last(Call *call, const Window *window, int input, RunFunction *kernel) {
+enum {
+    MAX_INPUTS = 5,
+};
+
+typedef struct Moved {
+    Tensor in[MAX_INPUTS];
+    Tensor out;
+} Moved;
+
+static void moved_done(Moved *moved) {
+    for (int i = 0; i < MAX_INPUTS; i++)
+        tensor_done(&moved->in[i]);
+    tensor_done(&moved->out);
+}
+
+Status *call_all_channels_last(Call *call, const Window *window, uint32_t inputs, bool output,
+                               RunFunction *kernel) {
     if (!window->channels_first)
         return kernel(call);
-    const Tensor *in[] = {call->in[0], call->in[call->in_count > 1], call->in[call->in_count - 1]};
     int place = channel_place(window, window->shape.rank);
-    CLEANUP(tensor_done) Tensor source = {0};
-    CLEANUP(tensor_done) Tensor result = {0};
-    TRY(tensor_new(in[input]->dtype, &in[input]->shape, &source));
-    TRY(tensor_new(call->out[0]->dtype, &call->out[0]->shape, &result));
-    TRY(move_channels(call, place, false, in[input], &source));
-    in[input] = &source;
+    CLEANUP(moved_done) Moved moved = {0};
+    const Tensor *in[MAX_INPUTS];
+    for (int i = 0; i < call->in_count; i++) {
+        in[i] = call->in[i];
+        if (inputs >> i & 1) {
+            TRY(tensor_new(in[i]->dtype, &in[i]->shape, &moved.in[i]));
+            TRY(move_channels(call, place, false, in[i], &moved.in[i]));
+            in[i] = &moved.in[i];
+        }
+    }
     Call inner = *call;
     inner.in = in;
-    inner.out = (Tensor *const[]){&result};
+    if (!output)
+        return kernel(&inner);
+    TRY(tensor_new(call->out[0]->dtype, &call->out[0]->shape, &moved.out));
+    inner.out = (Tensor *const[]){&moved.out};
     TRY(kernel(&inner));
-    return move_channels(call, place, true, &result, call->out[0]);
+    return move_channels(call, place, true, &moved.out, call->out[0]);
+}
+
+Status *call_channels_last(Call *call, const Window *window, int input, RunFunction *kernel) {
+    return call_all_channels_last(call, window, 1U << input, true, kernel);
 }

@@ -110,3 +110,6 @@ static inline bool tap_cursor_next(TapCursor *cursor) {
 // Runs a kernel that expects the channels of input `input` and of its one output to come last. It
 // has at most three inputs, and takes their shapes from the window.
 Status *call_channels_last(Call *call, const Window *window, int input, RunFunction *kernel);
+// The same for each input that has a bit in `inputs`, of at most five, and for the output if asked.
+Status *call_all_channels_last(Call *call, const Window *window, uint32_t inputs, bool output,
+                               RunFunction *kernel);
