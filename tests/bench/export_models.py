@@ -1,6 +1,6 @@
 """Exports the benchmark's Keras models, each with sample inputs and TensorFlow's answers.
 
-Usage: export_models.py DIRECTORY. Each model gets a folder there, holding:
+Usage: export_models.py DIRECTORY [MODEL...]. Each model gets a folder there, holding:
 
     saved_model/   what model.export() writes
     inputs.f32     the samples, one after another, as raw floats
@@ -33,11 +33,38 @@ def mlp() -> keras.Model:
     return keras.Sequential([keras.Input([64]), dense(128, "relu"), dense(128, "relu"), dense(10)])
 
 
+def lstm() -> keras.Model:
+    layers = keras.layers
+    return keras.Sequential(
+        [
+            keras.Input([100, 40]),
+            layers.LSTM(128, return_sequences=True),
+            layers.LSTM(128),
+            layers.Dense(10),
+        ]
+    )
+
+
+def encoder() -> keras.Model:
+    """The layers of a small BERT, on tokens that are already embedded."""
+    layers = keras.layers
+    width, heads = 384, 12
+    tokens = x = keras.Input([128, width])
+    for _ in range(6):
+        attended = layers.MultiHeadAttention(heads, width // heads)(x, x)
+        x = layers.LayerNormalization()(x + attended)
+        widened = layers.Dense(4 * width, "gelu")(x)
+        x = layers.LayerNormalization()(x + layers.Dense(width)(widened))
+    return keras.Model(tokens, layers.Dense(10)(layers.GlobalAveragePooling1D()(x)))
+
+
 MODELS: dict[str, Callable[[], keras.Model]] = {
     "mlp": mlp,
+    "lstm": lstm,
     "mobilenet_v2": lambda: keras.applications.MobileNetV2(
         weights=None, classifier_activation=None
     ),
+    "encoder": encoder,
     "resnet50": lambda: keras.applications.ResNet50(weights=None, classifier_activation=None),
 }
 
@@ -99,7 +126,7 @@ def export(name: str, folder: Path) -> None:
 
 
 def main() -> None:
-    for name in MODELS:
+    for name in sys.argv[2:] or MODELS:
         export(name, Path(sys.argv[1]) / name)
 
 
