@@ -1,29 +1,52 @@
-# `make bench` times Keras models on tfd and on real libtensorflow; `make keras-check` only checks
-# tfd's answers. Both need REFERENCE. BENCH_FLAGS='--rounds 9 --seconds 2' measures for longer.
+# The benchmarks, which docs/performance.md describes. Most need REFERENCE. BENCH_FLAGS goes to the
+# script: '--rounds 9 --seconds 2' measures for longer.
 
 BENCH_DIR ?= $(BUILD)/bench
-BENCH_MODELS ?= mlp mobilenet_v2 resnet50
+BENCH_MODELS ?= mlp lstm mobilenet_v2 encoder resnet50
 BENCH_PROGRAM := $(BUILD)/tests/bench/session_run
 BENCH_EAGER := $(BUILD)/tests/bench/eager_op
 BENCH_CANCEL := $(BUILD)/tests/bench/cancel
 BENCH_PROGRAMS := $(BENCH_PROGRAM) $(BENCH_EAGER) $(BENCH_CANCEL)
-COMPARE = $(REFERENCE)/bin/python tests/bench/compare.py --build $(BUILD) \
-          $(BENCH_MODELS:%=$(BENCH_DIR)/%)
+BENCH_PEAK := $(BUILD)/tests/bench/fma_peak
+BENCH_PYTHON = PYTHONPATH=$(BENCH_DIR)/packages:tests/zoo TF_CPP_MIN_LOG_LEVEL=3 \
+               $(REFERENCE)/bin/python -B
+BENCH_OPTIONS = --build $(BUILD) --reference $(REFERENCE) $(BENCH_FLAGS)
 
 # With no rpath, LD_LIBRARY_PATH decides which libtensorflow.so.2 it runs on.
 $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/lib/tfd/libtensorflow.so
 	@mkdir -p $(@D)
 	$(call say,LINK) $(LINK) $< -L$(BUILD)/lib/tfd -ltensorflow -lm -o $@
 
+$(BUILD)/obj/tests/bench/fma_peak.o: PART_CFLAGS = -O2 -fopenmp -ffp-contract=fast
+$(BENCH_PEAK): $(BUILD)/obj/tests/bench/fma_peak.o
+	@mkdir -p $(@D)
+	$(call say,LINK) $(LINK) -fopenmp $< -o $@
+
 $(BENCH_DIR)/exported: tests/bench/export_models.py | need-reference
-	$(call say,EXPORT) TF_CPP_MIN_LOG_LEVEL=2 $(REFERENCE)/bin/python $< $(@D)
+	$(call say,EXPORT) $(BENCH_PYTHON) $< $(@D)
 	@touch $@
 
-.PHONY: bench bench-cancel bench-eager keras-check need-reference
-test-programs: $(BENCH_PROGRAMS)
+$(BENCH_DIR)/packages/installed: tests/bench/requirements.txt | need-reference
+	@rm -rf $(@D)
+	$(call say,PIP) $(REFERENCE_PIP) --no-deps --requirement $<
+	@touch $@
 
-bench: all $(BENCH_PROGRAM) $(BENCH_DIR)/exported
-	@$(COMPARE) --reference $(REFERENCE) $(BENCH_FLAGS)
+$(BENCH_DIR)/converted: tests/bench/convert_models.py $(BENCH_DIR)/exported \
+                        $(BENCH_DIR)/packages/installed
+	$(call say,EXPORT) $(BENCH_PYTHON) $< $(@D)/*/model.keras
+	@touch $@
+
+.PHONY: bench bench-cancel bench-cases bench-eager bench-traffic keras-check need-reference
+test-programs: $(BENCH_PROGRAMS) $(BENCH_PEAK)
+
+bench: all $(BENCH_PROGRAM) $(BENCH_PEAK) $(BENCH_DIR)/converted
+	@$(BENCH_PYTHON) tests/bench/compare.py $(BENCH_OPTIONS) $(BENCH_MODELS:%=$(BENCH_DIR)/%)
+
+bench-traffic: all $(BENCH_PROGRAM) $(BENCH_DIR)/exported
+	@$(BENCH_PYTHON) tests/bench/traffic.py $(BENCH_OPTIONS) $(BENCH_DIR)
+
+bench-cases: all | need-reference
+	@$(BENCH_PYTHON) tests/bench/compare_cases.py $(BENCH_OPTIONS) $(CASES)
 
 bench-eager: all $(BENCH_EAGER) | need-reference
 	@echo tfd; LD_LIBRARY_PATH=$(BUILD)/lib/tfd \
@@ -34,7 +57,13 @@ bench-cancel: all $(BENCH_CANCEL)
 	@LD_LIBRARY_PATH=$(BUILD)/lib/tfd tests/support/with-daemon.sh $(BUILD)/bin/tfd $(BENCH_CANCEL)
 
 keras-check: all $(BENCH_PROGRAM) $(BENCH_DIR)/exported
-	@$(COMPARE) --check
+	@for model in $(BENCH_MODELS); do \
+	    echo "$$model: the library, and its largest error"; \
+	    LD_LIBRARY_PATH=$(BUILD)/lib/tfd tests/support/with-daemon.sh $(BUILD)/bin/tfd \
+	        $(BENCH_PROGRAM) $(BENCH_DIR)/$$model check || exit; \
+	done
+
+REFERENCE_PIP = $(REFERENCE)/bin/python -m pip install --quiet --root-user-action ignore --target $(@D)
 
 need-reference:
 	@test -x $(REFERENCE)/bin/python || { \

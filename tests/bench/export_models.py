@@ -3,11 +3,14 @@
 Usage: export_models.py DIRECTORY [MODEL...]. Each model gets a folder there, holding:
 
     saved_model/   what model.export() writes
+    model.keras    for convert_models.py
     inputs.f32     the samples, one after another, as raw floats
     outputs.f32    the logits for each sample
     samples.txt    tensor names, samples, logits per sample, and a sample's rank and sizes
+    flops.txt      the arithmetic in one sample's products and convolutions
 """
 
+import math
 import shutil
 import sys
 from collections.abc import Callable
@@ -100,6 +103,18 @@ def tensor_names(saved_model: Path) -> tuple[str, str]:
     return feed.name, fetch.name
 
 
+def layer_flops(layer: keras.Layer) -> int:
+    """Twice the multiply-adds: each weight of a kernel is used once at each position."""
+    kernels = sum(math.prod(w.shape) for w in layer.weights if "kernel" in w.name)
+    if not kernels:
+        return 0
+    is_recurrent = isinstance(layer, keras.layers.RNN)
+    positions = math.prod((layer.input if is_recurrent else layer.output).shape[1:-1])
+    if isinstance(layer, keras.layers.MultiHeadAttention):
+        kernels += 2 * positions * layer.num_heads * layer.key_dim
+    return 2 * kernels * positions
+
+
 def check_answers_differ(name: str, answers: Floats) -> None:
     distances = np.abs(answers[:, None] - answers[None]).max(axis=-1)
     closest = distances[~np.eye(SAMPLES, dtype=bool)].min() / np.abs(answers).max()
@@ -119,10 +134,12 @@ def export(name: str, folder: Path) -> None:
 
     shutil.rmtree(folder, ignore_errors=True)
     model.export(str(folder / "saved_model"), verbose=False)
+    model.save(folder / "model.keras")
     samples.tofile(folder / "inputs.f32")
     answers.tofile(folder / "outputs.f32")
     fields = [*tensor_names(folder / "saved_model"), *answers.shape, len(shape), *shape]
     (folder / "samples.txt").write_text(" ".join(map(str, fields)) + "\n")
+    (folder / "flops.txt").write_text(f"{sum(map(layer_flops, model.layers))}\n")
 
 
 def main() -> None:

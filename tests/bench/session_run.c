@@ -1,7 +1,11 @@
 // Runs a model from export_models.py on whichever libtensorflow.so.2 the loader finds.
 //
-//     session_run FOLDER check                      the answers, at batch 1 and in one batch
-//     session_run FOLDER time SECONDS INTER_OP      each TF_SessionRun at batch 1
+//     session_run FOLDER check                             the answers, singly and in one batch
+//     session_run [OPTION...] FOLDER time SECONDS INTER_OP  each TF_SessionRun
+//
+//     -b SIZE   the batch, instead of 1
+//     -p MS     a pause before each run
+//     -w        once warm, wait for the end of standard input, to start together with others
 //
 // Both print the library's path first, and exit with 1 at a wrong answer. `check` then prints the
 // largest error. `time` prints nanoseconds: from loading to the first answer, then of each run.
@@ -12,14 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <tensorflow/c/c_api.h>
 
 enum {
     MAX_RANK = 8,
     MAX_SAMPLES = 64,
-    MIN_RUNS = 20,
-    MAX_RUNS = 200000,
+    MAX_RUNS_PER_SECOND = 2000000,
 };
 
 // Of the largest magnitude in a sample's answer.
@@ -37,6 +41,14 @@ typedef struct Samples {
     float *inputs;
     float *outputs;
 } Samples;
+
+typedef struct Options {
+    double seconds;
+    int64_t inter_op_threads;
+    size_t batch;
+    useconds_t pause;
+    bool waits;
+} Options;
 
 typedef struct Model {
     TF_Status *status;
@@ -104,7 +116,9 @@ static TF_Tensor *make_batch(const Samples *samples, size_t first, size_t count)
     TF_Tensor *batch = TF_AllocateTensor(TF_FLOAT, dims, samples->rank, size);
     if (!batch)
         errx(EXIT_FAILURE, "out of memory");
-    memcpy(TF_TensorData(batch), samples->inputs + first * samples->input_size, size);
+    float *row = TF_TensorData(batch);
+    for (size_t i = first; i < first + count; i++, row += samples->input_size)
+        memcpy(row, samples->inputs + i % samples->count * samples->input_size, size / count);
     return batch;
 }
 
@@ -183,7 +197,8 @@ static Outcome run(const Model *model, const Samples *samples, size_t first, TF_
         errx(EXIT_FAILURE, "the answer has the wrong type or shape");
     const float *row = TF_TensorData(logits);
     for (size_t i = 0; i < count; i++, row += samples->output_size)
-        outcome.error = fmax(outcome.error, check_answer(samples, first + i, row));
+        outcome.error =
+            fmax(outcome.error, check_answer(samples, (first + i) % samples->count, row));
     TF_DeleteTensor(logits);
     return outcome;
 }
@@ -201,52 +216,80 @@ static void check_answers(const char *folder, const Samples *samples) {
     unload_model(&model);
 }
 
-// Takes the samples in turn for about `seconds`, and returns how many runs it timed.
+// Takes the samples in turn, and returns how many runs it timed.
 static size_t run_for(const Model *model, const Samples *samples, TF_Tensor *const *batches,
-                      double seconds, int64_t *ret_times) {
-    int64_t end = now() + (int64_t)(seconds * 1e9);
+                      const Options *options, int64_t *ret_times) {
+    int64_t end = now() + (int64_t)(options->seconds * 1e9);
     size_t runs = 0;
-    for (; runs < MIN_RUNS || (runs < MAX_RUNS && now() < end); runs++) {
+    do {
+        if (options->pause)
+            usleep(options->pause);
         size_t sample = runs % samples->count;
-        ret_times[runs] = run(model, samples, sample, batches[sample]).nanoseconds;
-    }
+        ret_times[runs++] = run(model, samples, sample, batches[sample]).nanoseconds;
+    } while (now() < end && (double)runs < options->seconds * MAX_RUNS_PER_SECOND);
     return runs;
 }
 
-static void time_runs(const char *folder, const Samples *samples, double seconds,
-                      int64_t inter_op_threads) {
-    static int64_t times[MAX_RUNS];
+static void time_runs(const char *folder, const Samples *samples, const Options *options) {
+    int64_t *times = calloc((size_t)(options->seconds * MAX_RUNS_PER_SECOND) + 1, sizeof *times);
+    if (!times)
+        errx(EXIT_FAILURE, "out of memory");
     TF_Tensor *batches[MAX_SAMPLES] = {0};
     for (size_t i = 0; i < samples->count; i++)
-        batches[i] = make_batch(samples, i, 1);
+        batches[i] = make_batch(samples, i, options->batch);
 
     int64_t start = now();
-    Model model = load_model(folder, samples, inter_op_threads);
+    Model model = load_model(folder, samples, options->inter_op_threads);
     run(&model, samples, 0, batches[0]);
-    printf("%lld\n", (long long)(now() - start));
+    int64_t load = now() - start;
+    run_for(&model, samples, batches, &(Options){WARM_UP_SHARE * options->seconds}, times);
+    printf("%lld\n", (long long)load);
+    fflush(stdout);
+    while (options->waits && getchar() != EOF)
+        continue;
 
-    run_for(&model, samples, batches, WARM_UP_SHARE * seconds, times);
-    size_t runs = run_for(&model, samples, batches, seconds, times);
+    size_t runs = run_for(&model, samples, batches, options, times);
     for (size_t i = 0; i < runs; i++)
         printf("%lld\n", (long long)times[i]);
 
     unload_model(&model);
     for (size_t i = 0; i < samples->count; i++)
         TF_DeleteTensor(batches[i]);
+    free(times);
+}
+
+static Options parse_options(int argc, char **argv) {
+    Options options = {.batch = 1};
+    for (int letter; (letter = getopt(argc, argv, "+b:p:w")) != -1;) {
+        if (letter == 'b')
+            options.batch = strtoul(optarg, NULL, 10);
+        else if (letter == 'p')
+            options.pause = (useconds_t)(strtod(optarg, NULL) * 1000);
+        else if (letter == 'w')
+            options.waits = true;
+        else
+            exit(2);
+    }
+    return options;
 }
 
 int main(int argc, char **argv) {
-    bool timed = argc == 5 && strcmp(argv[2], "time") == 0;
-    if (!timed && !(argc == 3 && strcmp(argv[2], "check") == 0))
+    Options options = parse_options(argc, argv);
+    char **words = argv + optind;
+    bool timed = argc - optind == 4 && strcmp(words[1], "time") == 0;
+    if (!timed && !(argc - optind == 2 && strcmp(words[1], "check") == 0))
         errx(2, "expected FOLDER check, or FOLDER time SECONDS INTER_OP");
     Dl_info library;
     puts(dladdr(dlsym(RTLD_NEXT, "TF_SessionRun"), &library) ? library.dli_fname : "unknown");
 
-    Samples samples = read_samples(argv[1]);
-    if (timed)
-        time_runs(argv[1], &samples, strtod(argv[3], NULL), strtol(argv[4], NULL, 10));
-    else
-        check_answers(argv[1], &samples);
+    Samples samples = read_samples(words[0]);
+    if (timed) {
+        options.seconds = strtod(words[2], NULL);
+        options.inter_op_threads = strtol(words[3], NULL, 10);
+        time_runs(words[0], &samples, &options);
+    } else {
+        check_answers(words[0], &samples);
+    }
     free(samples.inputs);
     free(samples.outputs);
     return EXIT_SUCCESS;

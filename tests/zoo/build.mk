@@ -3,12 +3,11 @@
 
 ZOO_DIR ?= $(BUILD)/zoo
 ZOO_GROUPS ?= keras_layers applications published
-ZOO_PIP = $(REFERENCE)/bin/python -m pip install --quiet --root-user-action ignore --target $(@D)
 
 $(ZOO_DIR)/packages/installed: tests/zoo/requirements.txt | need-reference
 	@rm -rf $(@D)
-	$(call say,PIP) $(ZOO_PIP) --requirement $<
-	@$(ZOO_PIP) --no-deps scikit-image==0.25.2 # only for its photographs
+	$(call say,PIP) $(REFERENCE_PIP) --requirement $<
+	@$(REFERENCE_PIP) --no-deps scikit-image==0.25.2 # only for its photographs
 	@touch $@
 
 $(ZOO_DIR)/published.exported: $(ZOO_DIR)/packages/installed

@@ -1,0 +1,135 @@
+"""What the benchmarks share: the libraries that they compare, and how each is started."""
+
+import argparse
+import contextlib
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+Environment = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Library:
+    """A libtensorflow.so.2, and its settings."""
+
+    name: str
+    directory: Path
+    daemon: Path | None = None
+    onednn: bool = False
+    inter_op_threads: int = 0
+
+
+@dataclass(frozen=True)
+class Service:
+    """A library that is ready for programs, and its daemon's process id if it has one."""
+
+    library: Library
+    environment: Environment
+    pid: int | None = None
+
+
+def tfd(build: Path) -> Library:
+    return Library("tfd", build.absolute() / "lib/tfd", daemon=build.absolute() / "bin/tfd")
+
+
+def reference_settings(prefix: Path) -> list[Library]:
+    return [
+        Library(
+            f"libtensorflow, oneDNN {'on' if onednn else 'off'}, inter-op {threads}",
+            prefix.absolute() / "lib",
+            onednn=onednn,
+            inter_op_threads=threads,
+        )
+        for onednn in (False, True)
+        for threads in (0, -1)
+    ]
+
+
+def accepts(path: str) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0
+
+
+@contextlib.contextmanager
+def serve(library: Library) -> Iterator[Service]:
+    """tfd gets a new private daemon, which has seen no model."""
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": str(library.directory),
+        "TF_ENABLE_ONEDNN_OPTS": str(int(library.onednn)),
+        "TF_CPP_MIN_LOG_LEVEL": "3",
+    }
+    if not library.daemon:
+        yield Service(library, environment)
+        return
+    with tempfile.TemporaryDirectory(prefix="tfd-bench-") as directory:
+        path = f"{directory}/tfd.sock"
+        with subprocess.Popen([library.daemon, "--socket", path]) as daemon:
+            try:
+                while not accepts(path):
+                    if daemon.poll() is not None:
+                        sys.exit(f"{library.daemon} ended before it listened")
+                    time.sleep(0.01)
+                yield Service(library, environment | {"TFD_SOCKET": path}, daemon.pid)
+            finally:
+                daemon.terminate()
+
+
+def output_of(command: Sequence[str | Path], environment: Environment | None = None) -> list[str]:
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if result.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} ended with {result.returncode}:\n{result.stderr}")
+    return result.stdout.splitlines()
+
+
+def timing_command(
+    build: Path, library: Library, model: Path, seconds: float, *options: str
+) -> list[str | Path]:
+    program = build / "tests/bench/session_run"
+    return [program, *options, model, "time", str(seconds), str(library.inter_op_threads)]
+
+
+def run_on(library: Library, command: Sequence[str | Path]) -> list[str]:
+    """The lines that session_run prints after the library's path."""
+    with serve(library) as service:
+        loaded, *lines = output_of(command, service.environment)
+    if Path(loaded).parent != library.directory:
+        sys.exit(f"{library.name} should have loaded from {library.directory}, not {loaded}")
+    return lines
+
+
+def in_turns(entrants: Sequence[T], rounds: int) -> Iterator[T]:
+    """A rotating order, so that a slow spell of the machine falls on all of them."""
+    for number in range(rounds):
+        first = number % len(entrants)
+        yield from [*entrants[first:], *entrants[:first]]
+
+
+def percentile(times: Sequence[int], percent: int) -> float:
+    if len(times) == 1:
+        return times[0]
+    return statistics.quantiles(times, n=100, method="inclusive")[percent - 1]
+
+
+def duration(nanoseconds: float) -> str:
+    if nanoseconds < 1e6:
+        return f"{nanoseconds / 1e3:.1f} us"
+    return f"{nanoseconds / 1e6:.2f} ms"
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--build", type=Path, required=True, help="the build directory")
+    parser.add_argument("--reference", type=Path, required=True, help="libtensorflow's prefix")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=1.0, help="timed, in each round")
+    return parser
