@@ -1,4 +1,5 @@
 // Einsum. Each label of the equation is one axis of a contraction, so nothing is transposed.
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/util.h"
@@ -48,17 +49,18 @@ static Status *parse_term(const char *text, const char *end, Term *ret) {
     return NULL;
 }
 
+// Programs match on how these messages start, and on the end of bind_operand's.
 static Status *parse_equation(const char *text, int input_count, Equation *ret) {
     const char *arrow = strstr(text, "->");
     if (!arrow || strstr(arrow + 2, "->"))
-        return status_invalid("the equation '%s' must have exactly one '->'", text);
+        return status_invalid("Expecting exactly one '->' in the equation '%s'", text);
     int terms = 1;
     for (const char *c = text; c < arrow; c++)
         terms += *c == ',';
-    if (terms != input_count || terms > 2)
-        return status_invalid("the equation '%s' must have a term for each of one or two inputs, "
-                              "and there are %d",
-                              text, input_count);
+    if (terms > 2)
+        return status_invalid("Expecting 1 or 2 inputs, and '%s' has %d", text, terms);
+    if (terms != input_count)
+        return status_invalid("Expected %d inputs but got: %d, for '%s'", terms, input_count, text);
     const char *comma = terms == 2 ? strchr(text, ',') : arrow;
     TRY(parse_term(text, comma, &ret->inputs[0]));
     if (terms == 2)
@@ -95,7 +97,9 @@ static Status *bind_operand(Equation *equation, Term *term, const Shape *shape, 
         equation->present[label] = true;
         if (label < FIRST_ELLIPSIS_LABEL)
             TRY(status_prefix(dim_merge(known, ranked.dims[i], &equation->extents[label]),
-                              "label '%c'", label));
+                              "label '%c' needs dimension %" PRId64
+                              " at axis %d of the input shaped %s",
+                              label, known, i, shape_text(shape).text));
     }
     return shape_broadcast(batch, &own_batch, batch);
 }

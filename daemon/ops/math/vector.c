@@ -10,12 +10,14 @@
 #define TARGET __attribute__((target("avx2,fma")))
 #define NAME(name) name##_avx2
 #define LIBMVEC(name) _ZGVdN8v_##name
+#define LIBMVEC_DOUBLE(name) _ZGVdN4v_##name
 #include "ops/math/vector.inc"
 
 #define LANES 16
 #define TARGET __attribute__((target("avx512f,avx512dq")))
 #define NAME(name) name##_avx512
 #define LIBMVEC(name) _ZGVeN16v_##name
+#define LIBMVEC_DOUBLE(name) _ZGVeN8v_##name
 #include "ops/math/vector.inc" // NOLINT(readability-duplicate-include): a template
 #endif
 
@@ -40,6 +42,7 @@ static float (*const scalar_functions[VECTOR_FUNCTION_COUNT])(float) = {
     [VECTOR_EXPM1] = expm1f,      [VECTOR_LOG] = logf,     [VECTOR_LOG1P] = log1pf,
     [VECTOR_SIGMOID] = sigmoid,   [VECTOR_SIN] = sinf,     [VECTOR_SINH] = sinhf,
     [VECTOR_SOFTPLUS] = softplus, [VECTOR_TAN] = tanf,     [VECTOR_TANH] = tanhf,
+    [VECTOR_EXP_ROUNDED] = expf,
 };
 
 void vector_map(VectorFunction function, float *target, const float *source, int64_t count) {

@@ -24,7 +24,8 @@ typedef enum VectorFunction {
     VECTOR_ELU,
     VECTOR_ERF,
     VECTOR_ERFC,
-    VECTOR_EXP, // may give zero in place of a denormal
+    VECTOR_EXP,         // may give zero in place of a denormal
+    VECTOR_EXP_ROUNDED, // the same, but to the nearest float, at twice the cost
     VECTOR_EXPM1,
     VECTOR_LOG,
     VECTOR_LOG1P,

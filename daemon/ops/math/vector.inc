@@ -1,9 +1,12 @@
 // vector_map for one vector width, on glibc's libmvec. Define LANES, TARGET (the function
-// attribute), NAME(name) and LIBMVEC(name) (the symbol, by the x86-64 vector function ABI).
+// attribute), NAME(name), and LIBMVEC(name) and LIBMVEC_DOUBLE(name) (the symbols, by the x86-64
+// vector function ABI).
 
 #define Floats NAME(Floats)
 #define Mask NAME(Mask)
+#define Doubles NAME(Doubles)
 typedef float Floats __attribute__((vector_size(LANES * sizeof(float))));
+typedef double Doubles __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t Mask __attribute__((vector_size(LANES * sizeof(float))));
 
 TARGET Floats LIBMVEC(acosf)(Floats), LIBMVEC(acoshf)(Floats), LIBMVEC(asinf)(Floats),
@@ -11,6 +14,7 @@ TARGET Floats LIBMVEC(acosf)(Floats), LIBMVEC(acoshf)(Floats), LIBMVEC(asinf)(Fl
     LIBMVEC(coshf)(Floats), LIBMVEC(erff)(Floats), LIBMVEC(erfcf)(Floats), LIBMVEC(expf)(Floats),
     LIBMVEC(expm1f)(Floats), LIBMVEC(logf)(Floats), LIBMVEC(log1pf)(Floats), LIBMVEC(sinf)(Floats),
     LIBMVEC(sinhf)(Floats), LIBMVEC(tanf)(Floats), LIBMVEC(tanhf)(Floats);
+TARGET Doubles LIBMVEC_DOUBLE(exp)(Doubles);
 
 TARGET static Floats NAME(choose)(Mask mask, Floats yes, Floats no) {
     return (Floats)((mask & (Mask)yes) | (~mask & (Mask)no));
@@ -21,9 +25,25 @@ TARGET static Floats NAME(minus_abs)(Floats x) {
 }
 
 // libmvec drops to scalar code for a lane that underflows, which a masked softmax has plenty of.
+TARGET static Mask NAME(underflows)(Floats x) {
+    return x < -87.3365F;
+}
+
 TARGET static Floats NAME(exp)(Floats x) {
-    Mask underflows = x < -87.3365F;
+    Mask underflows = NAME(underflows)(x);
     return (Floats)(~underflows & (Mask)LIBMVEC(expf)((Floats)(~underflows & (Mask)x)));
+}
+
+TARGET static Floats NAME(exp_rounded)(Floats x) {
+    typedef double Wide __attribute__((vector_size(LANES * sizeof(double))));
+    Mask underflows = NAME(underflows)(x);
+    union {
+        Wide whole;
+        Doubles halves[2];
+    } wide = {__builtin_convertvector((Floats)(~underflows & (Mask)x), Wide)};
+    for (int i = 0; i < 2; i++)
+        wide.halves[i] = LIBMVEC_DOUBLE(exp)(wide.halves[i]);
+    return (Floats)(~underflows & (Mask) __builtin_convertvector(wide.whole, Floats));
 }
 
 TARGET static Floats NAME(sigmoid)(Floats x) {
@@ -51,7 +71,7 @@ static Floats (*const NAME(functions)[VECTOR_FUNCTION_COUNT])(Floats) = {
     [VECTOR_LOG1P] = LIBMVEC(log1pf),   [VECTOR_SIGMOID] = NAME(sigmoid),
     [VECTOR_SIN] = LIBMVEC(sinf),       [VECTOR_SINH] = LIBMVEC(sinhf),
     [VECTOR_SOFTPLUS] = NAME(softplus), [VECTOR_TAN] = LIBMVEC(tanf),
-    [VECTOR_TANH] = LIBMVEC(tanhf),
+    [VECTOR_TANH] = LIBMVEC(tanhf),     [VECTOR_EXP_ROUNDED] = NAME(exp_rounded),
 };
 
 TARGET static void NAME(map)(VectorFunction function, float *target, const float *source,
@@ -73,7 +93,9 @@ TARGET static void NAME(map)(VectorFunction function, float *target, const float
 
 #undef Floats
 #undef Mask
+#undef Doubles
 #undef LANES
 #undef TARGET
 #undef NAME
 #undef LIBMVEC
+#undef LIBMVEC_DOUBLE
