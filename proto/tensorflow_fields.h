@@ -8,6 +8,7 @@ enum {
     ENTRY_VALUE = 2,
     LIST_ITEM = 1, // of an OpList, a KernelList or an ApiDefs
 
+    RUN_OPTIONS_TRACE_LEVEL = 1,
     RUN_OPTIONS_TIMEOUT_MS = 2,
 
     SHAPE_DIM = 2,
@@ -55,6 +56,7 @@ enum {
     NODE_INPUT = 3,
     NODE_DEVICE = 4,
     NODE_ATTR = 5,
+    NODE_FULL_TYPE = 7,
 
     LIBRARY_FUNCTION = 1,
     LIBRARY_GRADIENT = 2,
@@ -108,6 +110,8 @@ enum {
     CONSTRAINT_NAME = 1,
     CONSTRAINT_ALLOWED = 2,
 };
+
+#define CPU_DEVICE "/job:localhost/replica:0/task:0/device:CPU:0"
 
 // An attribute that lists the nodes with which one shares a device, each after the prefix.
 #define COLOCATION_ATTR "_class"

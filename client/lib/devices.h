@@ -1,10 +1,9 @@
 // The one device that there is, and the names by which callers ask for devices.
 #pragma once
 
+#include "proto/tensorflow_fields.h"
 #include "status.h"
 #include "tensorflow/c/c_api.h"
-
-#define CPU_DEVICE "/job:localhost/replica:0/task:0/device:CPU:0"
 
 // `owner` is what the caller asked, and only has to be there.
 TF_DeviceList *device_list_new(const void *owner, TF_Status *status);

@@ -176,16 +176,10 @@ static TF_Tensor *fetch(const TFE_TensorHandle *handle, TF_Status *status) {
     PooledLane *lane = lanes_borrow(&call);
     const Region *region = lane ? lanes_room(lane, connection, byte_size(handle)) : NULL;
     write_read_value(&call.request, handle, region);
-    TF_Tensor *tensor = NULL;
     size_t room_wanted = 0;
-    int error = 0;
-    if (call_perform(&call, -1, status))
-        error = value_read(find_bytes(call.reply.body, tfd_Outputs_values_tag), region,
-                           &room_wanted, &tensor);
-    if (error) {
-        TF_DeleteTensor(take_pointer(&tensor));
-        error == -ENOMEM ? fail_no_memory(status) : call_garbled(&call, status);
-    }
+    TF_Tensor *tensor = call_perform(&call, -1, status)
+                            ? value_from_reply(&call, region, &room_wanted, status)
+                            : NULL;
     if (lane)
         lanes_return(lane, &call, room_wanted);
     return tensor;

@@ -17,13 +17,6 @@ void signature_release(Signature **signature) {
     free(held);
 }
 
-static size_t count_fields(Wire message, uint32_t number) {
-    size_t count = 0;
-    for (Wire field; next_bytes(&message, number, &field);)
-        count++;
-    return count;
-}
-
 static bool read_name(Arena *arena, Wire message, uint32_t number, const char **ret) {
     Wire text = find_bytes(message, number);
     *ret = arena_strndup(arena, text.size ? (const char *)text.data : "", text.size);

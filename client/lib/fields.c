@@ -25,6 +25,13 @@ bool next_bytes(Wire *message, uint32_t tag, Wire *ret) {
     return false;
 }
 
+size_t count_fields(Wire message, uint32_t tag) {
+    size_t count = 0;
+    for (Wire field; next_bytes(&message, tag, &field);)
+        count++;
+    return count;
+}
+
 Wire find_bytes(Wire message, uint32_t tag) {
     Wire last = text_bytes("");
     while (next_bytes(&message, tag, &last))

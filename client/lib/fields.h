@@ -11,6 +11,7 @@ bool is_message(const void *data, size_t size);
 
 // Consumes a message up to and including its next length-delimited field of that number.
 bool next_bytes(Wire *message, uint32_t tag, Wire *ret);
+size_t count_fields(Wire message, uint32_t tag);
 // The last such field, or an empty one or 0 if there is none.
 Wire find_bytes(Wire message, uint32_t tag);
 uint64_t find_number(Wire message, uint32_t tag);

@@ -4,13 +4,6 @@ bool bytes_are(Wire bytes, const char *text) {
     return bytes_equal(bytes, text_bytes(text));
 }
 
-size_t count_fields(Wire message, uint32_t tag) {
-    size_t count = 0;
-    for (Wire field; next_bytes(&message, tag, &field);)
-        count++;
-    return count;
-}
-
 bool node_def_find(Wire node_def, const char *name, Wire *ret) {
     Wire entry = {0};
     bool found = find_named(node_def, NODE_ATTR, text_bytes(name), &entry);

@@ -5,8 +5,6 @@
 #include "operation.h"
 
 bool bytes_are(Wire bytes, const char *text);
-// Of the length-delimited kind.
-size_t count_fields(Wire message, uint32_t tag);
 
 // Gives an attribute's AttrValue, or false if there is none.
 bool node_def_find(Wire node_def, const char *name, Wire *ret);

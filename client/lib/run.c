@@ -1,5 +1,7 @@
 // Runs of a session. On a warm lane a synchronous one allocates its outputs and nothing else.
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "base/util.h"
 #include "buffer.h"
@@ -15,10 +17,12 @@ typedef struct Run {
     TFD_Run wanted;
     uint64_t session_id;
     bool is_async;
-    int64_t deadline;    // by now_ns(); 0 for none
-    bool was_stopped;    // while its feeds were being copied
-    Progress mark;       // of the graph, for a run that may start after later edits
-    uint64_t first_hold; // of the fetches, if strings are to come as views
+    int64_t deadline;     // by now_ns(); 0 for none
+    bool was_stopped;     // while its feeds were being copied
+    Progress mark;        // of the graph, for a run that may start after later edits
+    uint64_t first_hold;  // of the fetches, if strings are to come as views
+    uint64_t partial_run; // of which this is a part, or 0
+    bool is_setup;        // of a partial run, so that it has no values
 
     Call call; // has a reference to its connection
     PooledLane *lane;
@@ -35,12 +39,12 @@ typedef struct AsyncRun {
     Area *fed_areas[]; // one for each input: the daemon may get to them after they are deleted
 } AsyncRun;
 
-static bool check_arrays(const TFD_Run *run, TF_Status *status) {
+static bool check_arrays(const TFD_Run *run, bool has_values, TF_Status *status) {
     if (run->input_count < 0 || run->output_count < 0 || run->target_count < 0)
         return FAIL(status, TF_INVALID_ARGUMENT,
                     "a count of inputs, outputs or targets is negative");
-    if ((run->input_count && !(run->inputs && run->input_values)) ||
-        (run->output_count && !(run->outputs && run->output_values)) ||
+    if ((run->input_count && !(run->inputs && (run->input_values || !has_values))) ||
+        (run->output_count && !(run->outputs && (run->output_values || !has_values))) ||
         (run->target_count && !run->targets))
         return FAIL(status, TF_INVALID_ARGUMENT, "an array of inputs, outputs or targets is NULL");
     return true;
@@ -52,12 +56,13 @@ static bool check_run(Run *run, TF_Status *status) {
         return FAIL(status, TF_INVALID_ARGUMENT, "the session is NULL");
     if (wanted->flags & ~(unsigned)TFD_RUN_STRING_VIEWS)
         return FAIL(status, TF_INVALID_ARGUMENT, "unknown flags in %#x", wanted->flags);
-    if (!check_arrays(wanted, status) || !buffer_check_input(wanted->options, "RunOptions", status))
+    if (!check_arrays(wanted, !run->is_setup, status) ||
+        !buffer_check_input(wanted->options, "RunOptions", status))
         return false;
     const TF_Graph *graph = run->session->graph;
     for (int i = 0; i < wanted->input_count; i++)
         if (!operation_check(wanted->inputs[i].oper, graph, "input", i, status) ||
-            !value_measure(wanted->input_values[i], i, &run->feed_room, status))
+            !(run->is_setup || value_measure(wanted->input_values[i], i, &run->feed_room, status)))
             return false;
     for (int i = 0; i < wanted->output_count; i++)
         if (!operation_check(wanted->outputs[i].oper, graph, "output", i, status))
@@ -115,9 +120,13 @@ static bool fail_stopped(const Run *run, TF_Status *status) {
                 late ? "the deadline passed" : "the run was cancelled");
 }
 
+static void clear_results(const TFD_Run *run) {
+    for (int i = 0; run->output_values && i < run->output_count; i++)
+        run->output_values[i] = NULL;
+}
+
 static bool run_open(Run *run, TF_Status *status) {
-    for (int i = 0; run->wanted.output_values && i < run->wanted.output_count; i++)
-        run->wanted.output_values[i] = NULL;
+    clear_results(&run->wanted);
     if (!check_run(run, status))
         return false;
     start_clock(run);
@@ -126,7 +135,10 @@ static bool run_open(Run *run, TF_Status *status) {
         return false;
     run->call.connection = connection;
     run->call.cancellation = run->wanted.cancellation;
-    if (areas_exist())
+    if (run->partial_run && !connection_owns(connection, run->partial_run))
+        return FAIL(status, TF_DATA_LOSS,
+                    "the partial run did not survive the daemon's restart or the fork");
+    if (areas_exist() && !run->is_setup)
         discount_held_feeds(run);
     if (run->wanted.flags & TFD_RUN_STRING_VIEWS && run->wanted.output_count > 0)
         run->first_hold = connection_new_ids(connection, run->wanted.output_count);
@@ -154,6 +166,8 @@ static void write_feeds(Run *run, Area **ret_areas) {
     Room room = {.region = run->region, .is_stopped = is_stopped, .context = run};
     for (int i = 0; i < wanted->input_count; i++) {
         port_write(writer, tfd_Run_feeds_tag, wanted->inputs[i].oper, wanted->inputs[i].index);
+        if (run->is_setup)
+            continue;
         const TF_Tensor *value = wanted->input_values[i];
         size_t offset = 0;
         CLEANUP(area_unref) Area *area = value_hold(value, run->call.connection, &offset);
@@ -169,7 +183,8 @@ static void write_feeds(Run *run, Area **ret_areas) {
 static bool write_run(Run *run, Area **ret_fed_areas, TF_Status *status) {
     const TFD_Run *wanted = &run->wanted;
     Writer *writer = &run->call.request;
-    size_t opened = write_open(writer, tfd_Request_run_tag);
+    size_t opened = write_open(writer, run->is_setup ? tfd_Request_set_up_partial_run_tag
+                                                     : tfd_Request_run_tag);
     write_number(writer, tfd_Run_session_tag, run->session_id);
     write_number(writer, tfd_Run_unattended_tag, run->is_async);
     write_number(writer, tfd_Run_node_count_tag, run->mark.node_count);
@@ -185,6 +200,7 @@ static bool write_run(Run *run, Area **ret_fed_areas, TF_Status *status) {
         write_bytes(writer, tfd_Run_run_options_tag, wanted->options->data,
                     wanted->options->length);
     write_number(writer, tfd_Run_first_hold_tag, run->first_hold);
+    write_number(writer, tfd_Run_partial_run_tag, run->partial_run);
     write_close(writer, opened);
     if (run->deadline)
         write_number(writer, tfd_Request_timeout_us_tag,
@@ -236,12 +252,17 @@ static bool take_reply(Run *run, bool succeeded, TF_Status *status) {
     return false;
 }
 
+static bool read_metadata(const Run *run, TF_Buffer *metadata, TF_Status *status) {
+    Wire bytes = find_bytes(run->call.reply.body, tfd_Outputs_run_metadata_tag);
+    return buffer_fill(metadata, bytes.data, bytes.size, status);
+}
+
 static void run_and_wait(Run *run, TF_Buffer *metadata, TF_Status *status) {
     if (run_open(run, status) && buffer_check_empty(metadata, "RunMetadata", status)) {
         borrow_lane(run);
         if (write_run(run, NULL, status) &&
-            take_reply(run, call_perform(&run->call, -1, status), status) &&
-            !buffer_fill(metadata, NULL, 0, status))
+            take_reply(run, call_perform(&run->call, -1, status), status) && metadata &&
+            !read_metadata(run, metadata, status))
             discard_results(&run->wanted);
     }
     run_close(run);
@@ -264,6 +285,60 @@ void TFD_SessionRun(TF_Session *session, const TFD_Run *run, TF_Status *status) 
         run_and_wait(&(Run){session, *run}, NULL, status);
     else
         status_format(status, TF_INVALID_ARGUMENT, "the run is NULL");
+}
+
+// A partial run's handle is its number as text, since callers copy it.
+#define HANDLE_PREFIX "partial run "
+
+static bool set_up(Run *run, const char **ret_handle, TF_Status *status) {
+    if (!ret_handle)
+        return FAIL(status, TF_INVALID_ARGUMENT, "the place for the handle is NULL");
+    *ret_handle = NULL;
+    if (!run_open(run, status))
+        return false;
+    run->partial_run = connection_new_id(run->call.connection);
+    char *handle = NULL;
+    if (asprintf(&handle, HANDLE_PREFIX "%" PRIu64, run->partial_run) < 0)
+        return fail_no_memory(status);
+    if (write_run(run, NULL, status) && call_perform(&run->call, -1, status))
+        *ret_handle = handle;
+    else
+        free(handle);
+    return *ret_handle;
+}
+
+void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs, int input_count,
+                         const TF_Output *outputs, int output_count,
+                         const TF_Operation *const *targets, int target_count, const char **handle,
+                         TF_Status *status) {
+    status_reset(status);
+    Run run = {session,
+               {inputs, NULL, input_count, outputs, NULL, output_count, targets, target_count},
+               .is_setup = true};
+    set_up(&run, handle, status);
+    run_close(&run);
+}
+
+void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *inputs,
+                    TF_Tensor *const *input_values, int input_count, const TF_Output *outputs,
+                    TF_Tensor **output_values, int output_count, const TF_Operation *const *targets,
+                    int target_count, TF_Status *status) {
+    status_reset(status);
+    Run run = {session,
+               {inputs, input_values, input_count, outputs, output_values, output_count, targets,
+                target_count}};
+    if (handle && strncmp(handle, HANDLE_PREFIX, strlen(HANDLE_PREFIX)) == 0)
+        run.partial_run = strtoull(handle + strlen(HANDLE_PREFIX), NULL, 10);
+    if (run.partial_run) {
+        run_and_wait(&run, NULL, status);
+        return;
+    }
+    clear_results(&run.wanted);
+    status_format(status, TF_INVALID_ARGUMENT, "the handle is not that of a partial run");
+}
+
+void TF_DeletePRunHandle(const char *handle) {
+    free((char *)handle);
 }
 
 static void async_run_free(AsyncRun *async) {

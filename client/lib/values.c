@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/util.h"
+#include "fields.h"
 #include "tensor.h"
 #include "tensorflow/c/tf_tstring.h"
 
@@ -268,4 +269,16 @@ int value_read(Wire message, const Region *region, size_t *room_size, TF_Tensor 
         return -EPROTO;
     *room_size += room_for(value.content.size);
     return value_make(&value, NULL, ret);
+}
+
+TF_Tensor *value_from_reply(Call *call, const Region *region, size_t *room_size,
+                            TF_Status *status) {
+    TF_Tensor *tensor = NULL;
+    int error = value_read(find_bytes(call->reply.body, tfd_Outputs_values_tag), region, room_size,
+                           &tensor);
+    if (!error)
+        return tensor;
+    TF_DeleteTensor(tensor);
+    error == -ENOMEM ? fail_no_memory(status) : call_garbled(call, status);
+    return NULL;
 }

@@ -40,6 +40,9 @@ void span_write(Writer *writer, uint32_t tag, const Region *region, size_t offse
 // Returns 0, -ENOMEM or -EPROTO; `*ret` may be set, for the caller to delete, even on failure.
 int value_read(Wire message, const Region *region, size_t *room_size, TF_Tensor **ret);
 
+// The one tensor in a call's `outputs`, or NULL.
+TF_Tensor *value_from_reply(Call *call, const Region *region, size_t *room_size, TF_Status *status);
+
 enum {
     VALUE_MAX_RANK = 16 // the protocol's
 };

@@ -64,19 +64,26 @@ static Status *clear_attr(Node *node, const char *name, Arena *arena) {
     return node_replace_attrs(node, (Attrs){kept, count}, arena);
 }
 
-static Status *refine_shape(Node *node, int index, Wire message, Arena *arena) {
+static Status *edit_shape(Node *node, const Edit *edit, Arena *arena) {
+    int index = edit->index;
     CLEANUP(arena_done) Arena messages = {0};
     Tensorflow__TensorShapeProto *proto = NULL;
     Shape shape;
     TRY(port_check((Port){node, index}));
-    TRY(proto_unpack(&tensorflow__tensor_shape_proto__descriptor, message, &messages, &proto));
+    TRY(proto_unpack(&tensorflow__tensor_shape_proto__descriptor, edit->message, &messages,
+                     &proto));
     TRY(shape_from_proto(proto, &shape));
-    TRY(shape_merge(shape_at((Port){node, index}), &shape, &shape));
     node->outputs =
         arena_copy(arena, node->outputs, (size_t)node->output_count, sizeof *node->outputs);
     if (!node->outputs)
         return status_no_memory();
-    node->outputs[index].tensor.shape = shape;
+    NodeOutput *output = &node->outputs[index];
+    if (edit->kind == EDIT_REFINE_SHAPE) {
+        TRY(shape_merge(&output->tensor.shape, &shape, &shape));
+        output->tensor.shape = shape;
+    } else if (dtype_class(output->tensor.dtype) == CLASS_OBJECT) {
+        output->hint.shape = shape;
+    }
     return NULL;
 }
 
@@ -99,9 +106,10 @@ static Status *apply(Node *node, const Edit *edit, Arena *arena) {
         node->device = arena_strdup(arena, edit->text);
         return node->device ? NULL : status_no_memory();
     case EDIT_REFINE_SHAPE:
+    case EDIT_SET_HELD_SHAPE:
         break;
     }
-    return refine_shape(node, edit->index, edit->message, arena);
+    return edit_shape(node, edit, arena);
 }
 
 // Leaves alone what other threads read without a lock: the id, the name and the type.
@@ -134,7 +142,8 @@ static Status *edit_node(Graph *graph, Node *node, const Edit *edit) {
     pthread_mutex_lock(&graph->showing);
     publish(node, &edited);
     graph->revision++;
-    graph->is_rewired |= edit->kind != EDIT_REFINE_SHAPE && edit->kind != EDIT_SET_DEVICE;
+    graph->is_rewired |= edit->kind != EDIT_REFINE_SHAPE && edit->kind != EDIT_SET_HELD_SHAPE &&
+                         edit->kind != EDIT_SET_DEVICE;
     pthread_mutex_unlock(&graph->showing);
     return NULL;
 }
@@ -144,4 +153,35 @@ Status *graph_edit(Graph *graph, const Node *node, const Edit *edit) {
     Status *status = edit_node(graph, (Node *)node, edit);
     pthread_mutex_unlock(&graph->editing);
     return status_prefix(status, "node '%s' (%s)", node->name, node->type);
+}
+
+static bool names_function(const Node *node, const char *name) {
+    for (const Attr *attr = node->attrs.items; attr < node->attrs.items + node->attrs.count; attr++)
+        for (int i = 0; attr->kind == ATTR_FUNCTION && i < attr->count; i++)
+            if (streq(attr->functions[i].name, name))
+                return true;
+    return node->is_call && streq(node->type, name);
+}
+
+// Its memory stays, for the bodies and the plans that have been made from it.
+static Status *remove_function(Graph *graph, const char *name) {
+    if (!map_get_text(&graph->library.functions, name))
+        return status_invalid("the graph has no function named '%s'", name);
+    for (int i = 0; i < graph->node_count; i++)
+        if (names_function(graph->nodes[i], name))
+            return status_new(CODE_FAILED_PRECONDITION, "node '%s' calls function '%s'",
+                              graph->nodes[i]->name, name);
+    pthread_mutex_lock(&graph->instantiating);
+    pthread_mutex_lock(&graph->showing);
+    map_remove(&graph->library.functions, name, strlen(name));
+    pthread_mutex_unlock(&graph->showing);
+    pthread_mutex_unlock(&graph->instantiating);
+    return NULL;
+}
+
+Status *graph_remove_function(Graph *graph, const char *name) {
+    pthread_mutex_lock(&graph->editing);
+    Status *status = remove_function(graph, name);
+    pthread_mutex_unlock(&graph->editing);
+    return status;
 }

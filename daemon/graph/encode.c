@@ -30,7 +30,7 @@ void encode_text(Writer *writer, uint32_t number, const char *text) {
 
 // Tensors
 
-static void encode_shape(Writer *writer, uint32_t number, const Shape *shape) {
+void encode_shape(Writer *writer, uint32_t number, const Shape *shape) {
     size_t start = writer_begin(writer, number);
     for (int i = 0; i < shape->rank; i++) {
         size_t dim = writer_begin(writer, SHAPE_DIM);

@@ -16,5 +16,6 @@ void encode_signature(Writer *writer, const Signature *signature);
 // These write one field, and leave out a zero or a NULL.
 void encode_number(Writer *writer, uint32_t number, uint64_t value);
 void encode_text(Writer *writer, uint32_t number, const char *text);
-// This writes one field, even if it is empty.
+// These write one field, even if it is empty.
 void encode_bytes(Writer *writer, uint32_t number, const void *data, size_t size);
+void encode_shape(Writer *writer, uint32_t number, const Shape *shape);

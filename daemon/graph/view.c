@@ -1,5 +1,6 @@
 // A session's own copy of a graph's nodes, which shares their attributes and outputs.
 #include "base/util.h"
+#include "graph/change.h"
 #include "graph/internal.h"
 #include "graph/walk.h"
 
@@ -10,6 +11,8 @@ typedef struct Intake {
     int first_id;
     int count;
     bool needs_checks;
+    void (*rewire)(Node *node, void *context); // may be NULL
+    void *context;
 } Intake;
 
 Status *graph_view_new(Graph *graph, Graph **ret) {
@@ -18,8 +21,7 @@ Status *graph_view_new(Graph *graph, Graph **ret) {
     return NULL;
 }
 
-static void copy_versions(Intake *intake, uint32_t revision) {
-    Graph *source = intake->view->source;
+static void copy_versions(Intake *intake, Graph *source, uint32_t revision) {
     pthread_mutex_lock(&source->showing);
     for (int i = 0; i < intake->count; i++) {
         const Node *version = source->nodes[intake->first_id + i];
@@ -48,6 +50,8 @@ static Status *adopt(const Intake *intake, Node *node, Arena *arena) {
         arena_copy(arena, node->controls, (size_t)node->control_count, sizeof *node->controls);
     if (!node->inputs || !node->controls)
         return status_no_memory();
+    if (intake->rewire)
+        intake->rewire(node, intake->context);
     for (int i = 0; i < node->input_count; i++)
         TRY(redirect(intake, &node->inputs[i].source.node));
     for (int i = 0; i < node->control_count; i++)
@@ -74,21 +78,22 @@ static Status *check_acyclic(const Intake *intake) {
     return NULL;
 }
 
-static Status *take_in(Graph *view, int node_count, uint32_t revision) {
-    Intake intake = {view, .first_id = view->node_count, .count = node_count - view->node_count};
-    if (intake.count <= 0)
+static Status *take_in(Intake *intake, Graph *source, int node_count, uint32_t revision) {
+    intake->first_id = intake->view->node_count;
+    intake->count = node_count - intake->first_id;
+    if (intake->count <= 0)
         return NULL;
-    CLEANUP(loan_done) Loan loan = loan_from(view);
-    intake.nodes = arena_alloc(&loan.arena, (size_t)intake.count, sizeof(Node));
-    if (!intake.nodes)
+    CLEANUP(loan_done) Loan loan = loan_from(intake->view);
+    intake->nodes = arena_alloc(&loan.arena, (size_t)intake->count, sizeof(Node));
+    if (!intake->nodes)
         return status_no_memory();
-    copy_versions(&intake, revision);
-    for (Node *node = intake.nodes; node < intake.nodes + intake.count; node++)
-        TRY(status_prefix(adopt(&intake, node, &loan.arena), "node '%s' (%s)", node->name,
+    copy_versions(intake, source, revision);
+    for (Node *node = intake->nodes; node < intake->nodes + intake->count; node++)
+        TRY(status_prefix(adopt(intake, node, &loan.arena), "node '%s' (%s)", node->name,
                           node->type));
-    if (intake.needs_checks)
-        TRY(check_acyclic(&intake));
-    return graph_commit(view, intake.nodes, intake.count, NULL, &loan);
+    if (intake->needs_checks)
+        TRY(check_acyclic(intake));
+    return graph_commit(intake->view, intake->nodes, intake->count, NULL, &loan);
 }
 
 Status *graph_view_extend(Graph *view, int node_count, uint32_t revision) {
@@ -97,7 +102,7 @@ Status *graph_view_extend(Graph *view, int node_count, uint32_t revision) {
     if (node_count > view->source->node_count)
         return status_invalid("the graph does not have %d nodes", node_count);
     pthread_mutex_lock(&view->editing);
-    Status *status = take_in(view, node_count, revision);
+    Status *status = take_in(&(Intake){view}, view->source, node_count, revision);
     pthread_mutex_unlock(&view->editing);
     return status;
 }
@@ -105,4 +110,14 @@ Status *graph_view_extend(Graph *view, int node_count, uint32_t revision) {
 Status *graph_view_update(Graph *view) {
     int count = view->source ? view->source->node_count : 0;
     return count > view->node_count ? graph_view_extend(view, count, UINT32_MAX) : NULL;
+}
+
+Status *graph_rewire(Graph *graph, int node_count, void (*rewire)(Node *node, void *context),
+                     void *context, Graph **ret) {
+    CLEANUP(graph_unrefp) Graph *view = NULL;
+    TRY(graph_view_new(graph->source ? graph->source : graph, &view));
+    TRY(take_in(&(Intake){view, .rewire = rewire, .context = context}, graph, node_count,
+                UINT32_MAX));
+    *ret = take_pointer(&view);
+    return NULL;
 }

@@ -25,7 +25,7 @@ struct Checkpoint {
 
 // The reading of one tensor.
 typedef struct Reading {
-    Checkpoint *checkpoint;
+    const Checkpoint *checkpoint;
     const Cancel *cancel;
     const TString *name;
     Arena *arena;
@@ -244,15 +244,29 @@ static Status *read_part(const Reading *reading, const Part *wanted, Tensor *out
     return NULL;
 }
 
+static Status *find_entry(Reading *reading) {
+    const TString *name = reading->name;
+    const Checkpoint *checkpoint = reading->checkpoint;
+    const Wire *value = name->size ? table_get(&checkpoint->index, name->data, name->size) : NULL;
+    if (!value)
+        return status_new(CODE_NOT_FOUND, "%s has no such tensor", checkpoint->index_path);
+    return decode_entry(reading, *value, &reading->entry, &reading->whole);
+}
+
+Status *checkpoint_describe(const Checkpoint *checkpoint, const TString *name, Tensor *ret) {
+    CLEANUP(arena_done) Arena arena = {0};
+    Reading reading = {checkpoint, NULL, name, &arena};
+    TRY(blame_tensor(find_entry(&reading), name));
+    *ret = (Tensor){.dtype = reading.whole.dtype, .shape = reading.whole.shape};
+    return NULL;
+}
+
 static Status *read_tensor(Checkpoint *checkpoint, const Cancel *cancel, const TString *name,
                            const TString *slice, Tensor *output) {
     const char *path = checkpoint->index_path;
-    const Wire *value = name->size ? table_get(&checkpoint->index, name->data, name->size) : NULL;
-    if (!value)
-        return status_new(CODE_NOT_FOUND, "%s has no such tensor", path);
     CLEANUP(arena_done) Arena arena = {0};
     Reading reading = {checkpoint, cancel, name, &arena};
-    TRY(decode_entry(&reading, *value, &reading.entry, &reading.whole));
+    TRY(find_entry(&reading));
     if (reading.whole.dtype != output->dtype)
         return status_invalid("expected %s, but %s has it as %s", dtype_name(output->dtype), path,
                               dtype_name(reading.whole.dtype));

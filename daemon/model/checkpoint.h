@@ -24,6 +24,9 @@ void checkpoint_closep(Checkpoint **checkpoint);
 
 const Table *checkpoint_index(const Checkpoint *checkpoint, int32_t *ret_shard_count);
 
+// The type and shape of a tensor, with no data; or NOT_FOUND.
+Status *checkpoint_describe(const Checkpoint *checkpoint, const TString *name, Tensor *ret);
+
 // The arguments are a RestoreFunction's.
 Status *checkpoint_read(Checkpoint *checkpoint, const Cancel *cancel, const TString *names,
                         const TString *slices, int count, Tensor *const *outputs);

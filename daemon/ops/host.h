@@ -9,6 +9,7 @@
 
 typedef struct Call Call;
 typedef struct Host Host;
+typedef struct Trace Trace;
 
 // Reads `count` tensors from the checkpoint at `prefix`, with RestoreV2's meaning of `names` and
 // `slices`. Each of `outputs` arrives with the dtype that is expected; the caller releases them,
@@ -47,4 +48,5 @@ struct Host {
     MergeFunction *merge;
     // Set once the run has changed its session, which then cannot be rebuilt from its recipe.
     bool wrote_state;
+    Trace *trace; // receives the time of each step, unless it is NULL
 };

@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include "runtime/flow.h"
+#include "runtime/trace.h"
 
 static void release(Workspace *workspace, SlotList list) {
     for (int i = 0; i < list.count; i++)
@@ -29,7 +30,7 @@ static Status *check_outputs(const Workspace *workspace, const Step *step) {
     return NULL;
 }
 
-static Status *run_step(Workspace *workspace, int index, Host *host) {
+static inline Status *run_step(Workspace *workspace, int index, Host *host) {
     const Step *step = &workspace->plan->steps[index];
     Call *call = &workspace->steps[index].call;
     call->host = host;
@@ -41,6 +42,13 @@ static Status *run_step(Workspace *workspace, int index, Host *host) {
         return step->op->run(call);
     TRY(kernel_call(call));
     return check_outputs(workspace, step);
+}
+
+static Status *run_traced_step(Workspace *workspace, int index, Host *host) {
+    int64_t start = monotonic_ns();
+    TRY(run_step(workspace, index, host));
+    trace_step(host->trace, &workspace->plan->steps[index], workspace->values, start);
+    return NULL;
 }
 
 // Moves the next values, which the `repeat_op` has just taken, into the loop's carried values.
@@ -64,7 +72,8 @@ static Status *run_steps(Workspace *workspace, Host *host) {
         bool runs = workspace->values[step->guard].data != NULL;
         if (runs) {
             TRY(cancel_check(host->cancel));
-            Status *status = run_step(workspace, i, host);
+            Status *status =
+                host->trace ? run_traced_step(workspace, i, host) : run_step(workspace, i, host);
             if (status)
                 return blame_node(status, step->name, step->type);
         }

@@ -79,12 +79,7 @@ Status *handle_read_value(Task *task) {
     TRY(find_context(task, request->context, &eager));
     TRY(room_open(task, request->room, &room));
     TRY(eager_value(eager, request->value, &value));
-
-    Tfd__Outputs *reply = NULL;
-    TRY(task_reply_with(task, TFD__RESPONSE__KIND_OUTPUTS, &reply));
-    reply->n_values = 1;
-    TRY(task_new_messages(task, &tfd__tensor__descriptor, 1, &reply->values));
-    return tensor_send(task, &value, &room, reply->values[0]);
+    return reply_with_tensor(task, &value, &room);
 }
 
 static Status *receive_input(Task *task, Eager *eager, const Tfd__Operand *input, Tensor *ret) {

@@ -195,6 +195,10 @@ static Status *read_edit(const Tfd__EditNode *request, Graph *graph, Edit *ret) 
     case TFD__EDIT_NODE__EDIT_REFINE_SHAPE:
         *ret = (Edit){EDIT_REFINE_SHAPE, request->index, .message = wire_of(request->refine_shape)};
         return NULL;
+    case TFD__EDIT_NODE__EDIT_SET_HELD_SHAPE:
+        *ret = (Edit){EDIT_SET_HELD_SHAPE, request->index,
+                      .message = wire_of(request->set_held_shape)};
+        return NULL;
     default:
         return status_unimplemented("tfd " TFD_VERSION " does not know this kind of edit");
     }
@@ -212,4 +216,12 @@ Status *handle_edit_node(Task *task) {
     bool may_change_outputs = edit.kind == EDIT_SET_ATTR || edit.kind == EDIT_CLEAR_ATTR ||
                               edit.kind == EDIT_REFINE_SHAPE;
     return reply_with_nodes(task, graph, node->id, may_change_outputs);
+}
+
+Status *handle_remove_function(Task *task) {
+    const Tfd__RemoveFunction *request = task->request.remove_function;
+    Graph *graph = NULL;
+    TRY(task_find_graph(task, request->graph, &graph));
+    TRY(graph_remove_function(graph, request->name));
+    return reply_with_nodes(task, graph, 0, 0);
 }

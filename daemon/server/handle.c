@@ -24,6 +24,7 @@ static void release(void *context) {
     if (handle->graph)
         graph_unref(handle->graph);
     eager_free(handle->context);
+    partial_runs_done(&handle->partial_runs);
     if (handle->session)
         session_unref(handle->session);
     buffer_unref(handle->region);

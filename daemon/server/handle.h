@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/eager.h"
+#include "runtime/partial_run.h"
 #include "server/janitor.h"
 #include "server/store.h"
 
@@ -24,8 +25,9 @@ typedef struct Handle {
     Session *session;
     Buffer *region;
     Stored *stored;
-    int64_t timeout_ms; // of a session's runs that give none of their own; 0 for none
-    uint64_t home_id;   // of the session that a context was made on
+    int64_t timeout_ms;       // of a session's runs that give none of their own; 0 for none
+    uint64_t home_id;         // of the session that a context was made on
+    PartialRuns partial_runs; // a session's
     Chore release;
 } Handle;
 

@@ -29,6 +29,7 @@ Handler handle_find_node;
 Handler handle_list_nodes;
 Handler handle_add_node;
 Handler handle_edit_node;
+Handler handle_remove_function;
 Handler handle_extend_session;
 
 // inspection_requests.c
@@ -53,6 +54,10 @@ Status *reply_with_written(Task *task, Writer *writer);
 Handler handle_register_op;
 Handler handle_check_custom_name;
 
+// checkpoint_requests.c
+Handler handle_list_checkpoint;
+Handler handle_read_checkpoint;
+
 // session_requests.c
 Handler handle_new_session;
 Handler handle_close_session;
@@ -60,7 +65,10 @@ Handler handle_load_saved_model;
 Handler handle_describe_saved_model;
 Handler handle_check_saved_model;
 Handler handle_check_graph;
+Handler handle_set_up_partial_run;
 Handler handle_run;
+// A copy in the arena that ends in a NUL.
+Status *read_path(Task *task, ProtobufCBinaryData bytes, const char **ret);
 // Gives a run that has to wait for a thread its session and its deadline, so that it can be
 // stopped.
 void run_preview(Task *task);

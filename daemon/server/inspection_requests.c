@@ -70,14 +70,8 @@ Status *handle_evaluate_constant(Task *task) {
     TRY(task_find_graph(task, request->graph, &graph));
     TRY(resolve_port(graph, request->port, &port));
     TRY(graph_evaluate_constant(graph, port, &task->ticket.cancel, &value));
-
-    Tfd__Outputs *reply = NULL;
-    TRY(task_reply_with(task, TFD__RESPONSE__KIND_OUTPUTS, &reply));
-    if (!value.data)
-        return NULL;
-    reply->n_values = 1;
-    TRY(task_new_messages(task, &tfd__tensor__descriptor, 1, &reply->values));
-    return tensor_send(task, &value, &(Room){0}, reply->values[0]);
+    return value.data ? reply_with_tensor(task, &value, &(Room){0})
+                      : task_reply_with(task, TFD__RESPONSE__KIND_OUTPUTS, &(Tfd__Outputs *){NULL});
 }
 
 static const ProtobufCMessageDescriptor *find_message_type(const char *name) {

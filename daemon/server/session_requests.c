@@ -3,6 +3,7 @@
 #include "model/check_model.h"
 #include "model/saved_model.h"
 #include "proto/tensorflow_fields.h"
+#include "runtime/trace.h"
 #include "server/client_files.h"
 #include "server/client_kernels.h"
 #include "server/client_nodes.h"
@@ -53,7 +54,7 @@ static Status *apply_run_options(Task *task, ProtobufCBinaryData options, const 
     return NULL;
 }
 
-static Status *read_path(Task *task, ProtobufCBinaryData bytes, const char **ret) {
+Status *read_path(Task *task, ProtobufCBinaryData bytes, const char **ret) {
     if (bytes.len > 0 && memchr(bytes.data, 0, bytes.len))
         return status_invalid("a path cannot hold a NUL");
     *ret = arena_strndup(&task->arena, (const char *)bytes.data, bytes.len);
@@ -183,8 +184,9 @@ Status *handle_check_graph(Task *task) {
 }
 
 // No count can overflow an int, since each item takes some bytes of a frame.
-static Status *resolve_run(Task *task, Graph *graph, RunRequest *ret) {
-    const Tfd__Run *run = task->request.run;
+static Status *resolve_run(Task *task, const Tfd__Run *run, Session *session, RunRequest *ret) {
+    Graph *graph = session_graph(session);
+    TRY(extend_session(session, run->node_count, run->revision));
     const Node **targets = arena_alloc(&task->arena, run->n_targets, sizeof *targets);
     if (!targets)
         return status_no_memory();
@@ -231,6 +233,13 @@ static Status *reply_with_outputs(Task *task, const Tensors *outputs, Room *room
     return NULL;
 }
 
+static Status *reply_with_trace(Task *task, const Trace *trace) {
+    CLEANUP(buffer_unrefp) Buffer *metadata = NULL;
+    TRY(trace_finish(trace, &metadata));
+    task->response.outputs->run_metadata = bytes_of(metadata->data, metadata->size);
+    return task_hold(task, metadata);
+}
+
 // What is wrong with the request is for its handler to find.
 void run_preview(Task *task) {
     Wire body = task->envelope.body, options = {0};
@@ -258,10 +267,12 @@ Status *handle_run(Task *task) {
     Room room;
     CLEANUP(tensors_done) Tensors feeds = {0};
     CLEANUP(tensors_done) Tensors outputs = {0};
+    CLEANUP(trace_done) Trace trace = {0};
+    int64_t trace_level = 0;
     TRY(task_find(task, HANDLE_SESSION, run->session, &handle));
     TRY(apply_run_options(task, run->run_options, handle));
-    TRY(extend_session(handle->session, run->node_count, run->revision));
-    TRY(resolve_run(task, session_graph(handle->session), &request));
+    TRY(read_option("RunOptions", run->run_options, RUN_OPTIONS_TRACE_LEVEL, &trace_level));
+    TRY(resolve_run(task, run, handle->session, &request));
     TRY(receive_feeds(task, request.feeds, &feeds));
     TRY(room_open(task, run->room, &room));
     TRY(tensors_init(&outputs, task, run->n_fetches));
@@ -271,11 +282,25 @@ Status *handle_run(Task *task) {
     ClientKernels kernels = client_kernels(task, run->session, session_graph(handle->session));
     Host host = host_for(&files);
     host.kernels = &kernels.kernels;
-    Status *status = session_run(handle->session, &request, &host, outputs.items);
+    host.trace = trace_level > 0 ? &trace : NULL;
+    Status *status = run->partial_run
+                         ? partial_run_continue(&handle->partial_runs, run->partial_run, &request,
+                                                &host, outputs.items)
+                         : session_run(handle->session, &request, &host, outputs.items);
     task->response.wrote_state = host.wrote_state;
     if (status) {
         outputs.count = 0;
         return status;
     }
-    return reply_with_outputs(task, &outputs, &room);
+    TRY(reply_with_outputs(task, &outputs, &room));
+    return host.trace ? reply_with_trace(task, &trace) : NULL;
+}
+
+Status *handle_set_up_partial_run(Task *task) {
+    const Tfd__Run *run = task->request.set_up_partial_run;
+    Handle *handle = NULL;
+    RunRequest whole;
+    TRY(task_find(task, HANDLE_SESSION, run->session, &handle));
+    TRY(resolve_run(task, run, handle->session, &whole));
+    return partial_run_begin(&handle->partial_runs, run->partial_run, handle->session, &whole);
 }

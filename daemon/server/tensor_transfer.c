@@ -194,6 +194,14 @@ Status *tensor_send(Task *task, const Tensor *tensor, Room *room, Tfd__Tensor *r
                                       : send_plain(task, tensor, room, ret);
 }
 
+Status *reply_with_tensor(Task *task, const Tensor *tensor, Room *room) {
+    Tfd__Outputs *reply = NULL;
+    TRY(task_reply_with(task, TFD__RESPONSE__KIND_OUTPUTS, &reply));
+    reply->n_values = 1;
+    TRY(task_new_messages(task, &tfd__tensor__descriptor, 1, &reply->values));
+    return tensor_send(task, tensor, room, reply->values[0]);
+}
+
 Status *tensors_init(Tensors *tensors, Task *task, size_t count) {
     tensors->items = arena_alloc(&task->arena, count, sizeof(Tensor));
     tensors->count = tensors->items ? count : 0;

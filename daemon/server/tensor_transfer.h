@@ -27,7 +27,10 @@ size_t room_for_tensor(const Tensor *tensor);
 // Fills in `ret`, which then depends on nothing but the task.
 Status *tensor_send(Task *task, const Tensor *tensor, Room *room, Tfd__Tensor *ret);
 
-// The same without the content, for a tensor of any type.
+// Replies with `outputs` that hold this one tensor.
+Status *reply_with_tensor(Task *task, const Tensor *tensor, Room *room);
+
+// As tensor_send without the content, for a tensor of any type.
 Status *tensor_describe(Task *task, const Tensor *tensor, Tfd__Tensor *ret);
 
 // An array in the task's arena. All zeros is an empty one.

@@ -455,6 +455,23 @@ TF_CAPI_EXPORT void TF_SessionRun(TF_Session *session, const TF_Buffer *run_opti
                                   const TF_Operation *const *targets, int target_count,
                                   TF_Buffer *run_metadata, TF_Status *status);
 
+// A partial run is one run whose feeds and fetches are spread over several calls. This names them
+// all, and gives a handle to pass to TF_DeletePRunHandle.
+TF_CAPI_EXPORT void TF_SessionPRunSetup(TF_Session *session, const TF_Output *inputs,
+                                        int input_count, const TF_Output *outputs, int output_count,
+                                        const TF_Operation *const *targets, int target_count,
+                                        const char **handle, TF_Status *status);
+// As TF_SessionRun, with feeds and fetches that no earlier call has had. A fetch needs its feeds by
+// now. No operation runs twice, and the targets that were set up run as soon as they can. The run
+// ends with its last feed and fetch, or when an operation fails.
+TF_CAPI_EXPORT void TF_SessionPRun(TF_Session *session, const char *handle, const TF_Output *inputs,
+                                   TF_Tensor *const *input_values, int input_count,
+                                   const TF_Output *outputs, TF_Tensor **output_values,
+                                   int output_count, const TF_Operation *const *targets,
+                                   int target_count, TF_Status *status);
+// Frees the text. A run that has not ended goes on under any copy of it, until its session ends.
+TF_CAPI_EXPORT void TF_DeletePRunHandle(const char *handle);
+
 // Takes in the graph's new operations now, as the next run would.
 TF_CAPI_EXPORT void TF_ExtendSession(TF_Session *session, TF_Status *status);
 
@@ -501,6 +518,24 @@ TF_CAPI_EXPORT int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int i
                                                 TF_Status *status);
 // Not 0, and different for each live session or context of this process.
 TF_CAPI_EXPORT uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index,
+                                                 TF_Status *status);
+
+// ---- Not implemented ----
+//
+// These let a program link. Each gives TF_UNIMPLEMENTED with the reason, or else does nothing.
+
+typedef struct TF_Server TF_Server;
+
+TF_CAPI_EXPORT TF_Server *TF_NewServer(const void *proto, size_t length, TF_Status *status);
+TF_CAPI_EXPORT void TF_ServerStart(TF_Server *server, TF_Status *status);
+TF_CAPI_EXPORT void TF_ServerStop(TF_Server *server, TF_Status *status);
+TF_CAPI_EXPORT void TF_ServerJoin(TF_Server *server, TF_Status *status);
+TF_CAPI_EXPORT const char *TF_ServerTarget(TF_Server *server);
+TF_CAPI_EXPORT void TF_DeleteServer(TF_Server *server);
+TF_CAPI_EXPORT void TF_RegisterFilesystemPlugin(const char *filename, TF_Status *status);
+TF_CAPI_EXPORT TF_ImportGraphDefResults *
+TF_GraphImportGraphDefWithResultsNoSerialization(TF_Graph *graph, const TF_Buffer *graph_def,
+                                                 const TF_ImportGraphDefOptions *options,
                                                  TF_Status *status);
 
 #ifdef __cplusplus
