@@ -5,6 +5,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "proto/cpus.h"
+
 _Static_assert(sizeof(Mailbox) == LANE_MAILBOX_SIZE, "the layout is part of the protocol");
 
 // The times are from a 2-core EPYC virtual machine.
@@ -23,14 +25,9 @@ enum {
     MAX_SKIPS = 4096,
 };
 
-static bool has_several_cpus(void) {
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) < 0 || CPU_COUNT(&cpus) > 1;
-}
-
 void lane_init(Lane *lane, LaneEnd end, void *mailbox, int socket) {
     *lane = (Lane){.mailbox = mailbox, .socket = socket, .end = end};
-    lane->may_spin = has_several_cpus();
+    lane->may_spin = cpus_available() > 1;
 }
 
 int lane_send(Lane *lane, const void *message, size_t size, int descriptor) {

@@ -2,11 +2,19 @@
 
 #include <sys/sysinfo.h>
 
+#include "base/huge_pages.h"
 #include "base/tstring.h"
 #include "base/util.h"
 
 // Below this size it is not worth asking the kernel how much memory there is.
 #define SURELY_FITS ((size_t)1 << 28)
+
+// AddressSanitizer guards the ends only of what malloc gives.
+#ifdef __SANITIZE_ADDRESS__
+#define MIN_LASTING_SIZE SIZE_MAX
+#else
+#define MIN_LASTING_SIZE ((size_t)64 << 10)
+#endif
 
 static void release_elements(Buffer *buffer) {
     if (buffer->element_type == DT_STRING) {
@@ -25,6 +33,8 @@ static void buffer_destroy(Object *object) {
     release_elements(buffer);
     if (buffer->release)
         buffer->release(buffer->context);
+    if (buffer->on_huge_pages)
+        huge_pages_return(buffer->data, buffer->size);
     free(buffer);
 }
 
@@ -48,6 +58,18 @@ Status *buffer_new(size_t size, Buffer **ret) {
     object_init(&buffer->object, &buffer_class);
     *ret = buffer;
     return NULL;
+}
+
+Status *buffer_new_lasting(size_t size, Buffer **ret) {
+    void *data = size < MIN_LASTING_SIZE || exceeds_machine(size) ? NULL : huge_pages_take(size);
+    if (!data)
+        return buffer_new(size, ret);
+    Status *status = buffer_wrap(data, size, NULL, NULL, ret);
+    if (status)
+        huge_pages_return(data, size);
+    else
+        (*ret)->on_huge_pages = true;
+    return status;
 }
 
 Status *buffer_wrap(void *data, size_t size, void (*release)(void *context), void *context,

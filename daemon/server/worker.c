@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/cancel.h"
+#include "proto/cpus.h"
 #include "runtime/team.h"
 #include "server/control.h"
 #include "server/janitor.h"
@@ -20,11 +21,11 @@
 // How long cancelled requests have to finish before the process ends without them.
 #define STOP_PATIENCE_NS INT64_C(3000000000)
 
-// ThreadSanitizer cannot see libgomp's synchronisation. 0 is one thread for each CPU.
+// ThreadSanitizer cannot see libgomp's synchronisation.
 #ifdef __SANITIZE_THREAD__
 #define TEAM_SIZE 1
 #else
-#define TEAM_SIZE 0
+#define TEAM_SIZE cpus_available()
 #endif
 
 static uv_poll_t control;

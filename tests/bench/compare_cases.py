@@ -33,7 +33,7 @@ def main() -> None:
         times: dict[Library, list[int]] = {library: [] for library in libraries}
         for library in contenders.in_turns(libraries, options.rounds):
             times[library] += time_once(library, folder, options.seconds)
-        own, *others = map(statistics.median, times.values())
+        own, *others = (statistics.median(runs) for runs in times.values())
         ratios.append(min(others) / own)
         print(
             f"  {folder.name:<26}{duration(own):>12}{duration(min(others)):>16}{ratios[-1]:>8.2f}",
