@@ -28,6 +28,7 @@ Handler handle_import_graph;
 Handler handle_find_node;
 Handler handle_list_nodes;
 Handler handle_add_node;
+Handler handle_differentiate;
 Handler handle_edit_node;
 Handler handle_remove_function;
 Handler handle_extend_session;

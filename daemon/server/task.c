@@ -42,6 +42,7 @@ static const RequestType request_types[] = {
     [TFD__REQUEST__KIND_FIND_NODE] = {handle_find_node, false},
     [TFD__REQUEST__KIND_LIST_NODES] = {handle_list_nodes, false},
     [TFD__REQUEST__KIND_ADD_NODE] = {handle_add_node, false},
+    [TFD__REQUEST__KIND_DIFFERENTIATE] = {handle_differentiate, false},
     [TFD__REQUEST__KIND_EDIT_NODE] = {handle_edit_node, false},
     [TFD__REQUEST__KIND_REMOVE_FUNCTION] = {handle_remove_function, false},
     [TFD__REQUEST__KIND_GET_ATTR] = {handle_get_attr, false},

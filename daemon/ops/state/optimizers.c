@@ -65,6 +65,19 @@ static void step_adagrad(Block *block) {
     }
 }
 
+static void step_adadelta(Block *block) {
+    double *weights = block->variables[0], *square = block->variables[1];
+    double *step_square = block->variables[2];
+    double rate = block->settings[0], decay = block->settings[1], epsilon = block->settings[2];
+    for (int64_t i = 0; i < block->count; i++) {
+        double gradient = block->gradient[i];
+        square[i] += (gradient * gradient - square[i]) * (1 - decay);
+        double step = sqrt(step_square[i] + epsilon) / sqrt(square[i] + epsilon) * gradient;
+        step_square[i] += (step * step - step_square[i]) * (1 - decay);
+        weights[i] -= rate * step;
+    }
+}
+
 static void step_rms_prop(Block *block) {
     double *weights = block->variables[0], *square = block->variables[1];
     double *velocity = block->variables[2];
@@ -197,6 +210,7 @@ static Status *run_step(Call *call) {
     return NULL;
 }
 
+static const Optimizer adadelta = {step_adadelta, 3, 6};
 static const Optimizer adagrad = {step_adagrad, 2, 3};
 static const Optimizer adagrad_v2 = {step_adagrad, 2, 4};
 static const Optimizer adam = {step_adam, 3, 9};
@@ -206,12 +220,14 @@ static const Optimizer momentum = {step_momentum, 2, 3};
 static const Optimizer rms_prop = {step_rms_prop, 3, 7};
 
 const Op optimizer_ops[] = {
+    {"ApplyAdadelta", infer_step, run_step, OP_WRITES_STATE, &adadelta},
     {"ApplyAdagrad", infer_step, run_step, OP_WRITES_STATE, &adagrad},
     {"ApplyAdagradV2", infer_step, run_step, OP_WRITES_STATE, &adagrad_v2},
     {"ApplyAdam", infer_step, run_step, OP_WRITES_STATE, &adam},
     {"ApplyGradientDescent", infer_step, run_step, OP_WRITES_STATE, &descent},
     {"ApplyMomentum", infer_step, run_step, OP_WRITES_STATE, &momentum},
     {"ApplyRMSProp", infer_step, run_step, OP_WRITES_STATE, &rms_prop},
+    {"ResourceApplyAdadelta", infer_step, run_step, OP_WRITES_STATE, &adadelta},
     {"ResourceApplyAdagrad", infer_step, run_step, OP_WRITES_STATE, &adagrad},
     {"ResourceApplyAdagradV2", infer_step, run_step, OP_WRITES_STATE, &adagrad_v2},
     {"ResourceApplyAdam", infer_step, run_step, OP_WRITES_STATE, &adam},

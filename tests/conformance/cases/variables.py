@@ -226,6 +226,7 @@ OPTIMIZERS = {
     "AdagradV2": "VVssg",
     "RMSProp": "VVVssssg",
     "Adam": "VVVssssssg",
+    "Adadelta": "VVVsssg",
 }
 
 

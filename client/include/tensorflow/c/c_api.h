@@ -188,6 +188,19 @@ TF_CAPI_EXPORT void TF_FinishWhile(const TF_WhileParams *params, TF_Status *stat
                                    TF_Output *outputs);
 TF_CAPI_EXPORT void TF_AbortWhile(const TF_WhileParams *params);
 
+// Gradients
+
+// Adds nodes that compute the gradient of the sum of `y` with respect to each of `x`, and puts them
+// in `dy`. `dx` has a weight for each y, or is NULL for ones. An x whose every path stops gradients
+// gets a NULL `oper`. On failure the graph is unchanged.
+TF_CAPI_EXPORT void TF_AddGradients(TF_Graph *graph, TF_Output *y, int ny, TF_Output *x, int nx,
+                                    TF_Output *dx, TF_Status *status, TF_Output *dy);
+// The new names begin with `prefix`, which must be unused. NULL stands for the first free one of
+// "gradients", "gradients_1", ...
+TF_CAPI_EXPORT void TF_AddGradientsWithPrefix(TF_Graph *graph, const char *prefix, TF_Output *y,
+                                              int ny, TF_Output *x, int nx, TF_Output *dx,
+                                              TF_Status *status, TF_Output *dy);
+
 // Importing
 
 typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
