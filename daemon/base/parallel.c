@@ -18,6 +18,10 @@ int parallel_threads(void) {
     return omp_in_parallel() ? 1 : omp_get_max_threads();
 }
 
+int parallel_thread_index(void) {
+    return omp_get_thread_num();
+}
+
 void parallel_set_threads(int threads) {
     omp_set_num_threads(threads);
 }

@@ -16,6 +16,9 @@ void parallel_for(int64_t count, int64_t item_cost, ParallelBody *body, void *co
 Status *parallel_for_cancellable(const Cancel *cancel, int64_t count, double item_cost,
                                  ParallelBody *body, void *context);
 
+// Within a ParallelBody: which thread this is, below the parallel_threads() of the loop's caller.
+int parallel_thread_index(void);
+
 // How many threads loops and oneDNN may use when called from this thread. Only the thread that
 // leads the team runs anything with more than one.
 int parallel_threads(void);

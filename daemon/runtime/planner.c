@@ -16,6 +16,8 @@ static Status *build_program(Program *program, const Planner *planner, const Run
     TRY(prune(program));
     TRY(require_kernels(program));
     TRY(fuse(program, cancel));
+    TRY(prune(program));
+    TRY(fuse_expansions(program));
     return prune(program);
 }
 

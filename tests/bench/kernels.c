@@ -71,6 +71,10 @@ static const Sample samples[] = {
     {"other wide", CONVOLUTION, 14, 32, 64, RELU, false, 5, 1, 1},
     {"other narrow", CONVOLUTION, 64, 12, 12, NONE, false, 3, 1, 1},
     {"other narrow", CONVOLUTION, 64, 16, 16, NONE, false, 3, 1, 1},
+    {"other narrow", CONVOLUTION, 128, 32, 1, NONE, false, 3, 1, 1},
+    {"other narrow", CONVOLUTION, 128, 32, 1, NONE, false, 1, 1, 1},
+    {"other narrow", CONVOLUTION, 128, 16, 4, NONE, false, 3, 1, 1},
+    {"other narrow", CONVOLUTION, 128, 64, 3, NONE, false, 3, 1, 1},
     {"other grouped", CONVOLUTION, 28, 256, 256, RELU, false, 3, 1, 32},
     {"other tiny", CONVOLUTION, 8, 8, 8, RELU, false, 3, 1, 1},
     {"other transposed", TRANSPOSED, 56, 64, 128, NONE, false, 2, 2, 1},
@@ -93,7 +97,7 @@ static const Sample samples[] = {
     {"mlp", DENSE, 32, 512, 512, NONE},
 };
 
-static const char *const methods[] = {"onednn", "direct", "depthwise", "winograd", "transposed"};
+static const char *const methods[] = {"onednn", "direct", "depthwise", "winograd", "transposed", "narrow"};
 
 typedef struct Node {
     const Op *op;

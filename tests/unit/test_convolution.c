@@ -8,6 +8,7 @@
 #include "ops/kernel.h"
 #include "ops/linalg/microkernels.h"
 #include "ops/math/convert.h"
+#include "ops/nn/expansion.h"
 #include "ops/weight_cache.h"
 #include "support/suite.h"
 
@@ -72,6 +73,9 @@ static const Case cases[] = {
     {"winograd", 1, 13, 14, 32, 3, 48, 1, 1, 1, ACTIVATION_LEAKY_RELU},
     {"winograd", 7, 25, 22, 48, 3, 32, 1, 1, 1, ACTIVATION_RELU},
     {"winograd", 1, 24, 24, 32, 3, 32, 1, 1, 1, ACTIVATION_RELU, true},
+    // Leftover pixels and terms, and a row in several pieces.
+    {"narrow", 2, 5, 19, 7, 3, 1, 1, 1, 1, ACTIVATION_SIGMOID, true},
+    {"narrow", 1, 3, 600, 16, 3, 3, 1, 2, 1, ACTIVATION_RELU},
     // Narrow groups.
     {"onednn", 2, 8, 9, 6, 3, 12, 6, 2, 1, ACTIVATION_RELU, true},
     {"onednn", 1, 8, 9, 8, 3, 4, 4, 1, 2, ACTIVATION_TANH},
@@ -79,14 +83,14 @@ static const Case cases[] = {
 };
 
 static const char *const methods[] = {"direct",     "depthwise", "winograd",
-                                      "transposed", "onednn",    "plain"};
+                                      "narrow", "transposed", "onednn",    "plain"};
 
 static const float alpha = 0.25F;
 
 typedef struct Node {
     Arena arena;
     Attrs attrs;
-    const Tensor *in[4];
+    const Tensor *in[EXPANSION_INPUTS];
     int in_count;
 } Node;
 
@@ -288,6 +292,63 @@ START_TEST(fused_convolution_agrees_with_its_parts) {
 }
 END_TEST
 
+// The first convolution has `depth` channels, and is followed by the case's depthwise one.
+static const struct {
+    int64_t depth;
+    Activation first;
+    Case second;
+} expansions[] = {
+    {5, ACTIVATION_RELU6, {"", 2, 7, 7, 83, 3, 83, 83, 1, 1, ACTIVATION_RELU6, true}},
+    {16, ACTIVATION_RELU, {"", 1, 61, 50, 20, 3, 20, 20, 2, 1, ACTIVATION_TANH, true}},
+    {70, ACTIVATION_SIGMOID, {"", 1, 37, 30, 16, 5, 16, 16, 1, 1, ACTIVATION_NONE}},
+    {3, ACTIVATION_LEAKY_RELU, {"", 3, 8, 15, 130, 5, 130, 130, 2, 1, ACTIVATION_ELU}},
+    {1, ACTIVATION_NONE, {"", 1, 1, 1, 2, 5, 2, 2, 1, 1, ACTIVATION_RELU}},
+};
+
+static Tensor *run_fused(Node *node, const char *name, const Case *c, const Tensor *x) {
+    *node = (Node){node->arena, .in = {x}, .in_count = FUSED_ADDEND};
+    set_geometry(node, c, false);
+    set_attr(node, (Attr){FUSED_ACTIVATION, ATTR_INT, false, 1}, &(int64_t){c->activation},
+             sizeof(int64_t));
+    set_attr(node, (Attr){"alpha", ATTR_FLOAT, false, 1}, &alpha, sizeof alpha);
+    Shape filter = {4, {c->size, c->size, c->channels, c->filters / c->groups}};
+    node->in[FUSED_WEIGHTS] = random_tensor(node, filter, 1);
+    node->in[FUSED_BIAS] = random_tensor(node, shape_vector(c->filters), 2);
+    Tensor *out = new_tensor(node, DT_FLOAT, output_shape(c));
+    ck_assert(run_node(node, name, "plain", false, out));
+    return out;
+}
+
+START_TEST(expansion_agrees_with_its_parts) {
+    const Case *second = &expansions[_i].second;
+    Case first = *second;
+    first.channels = expansions[_i].depth;
+    first.size = first.stride = first.groups = 1;
+    first.activation = expansions[_i].first;
+    Node node = {0};
+    Tensor *x = random_tensor(&node, input_shape(&first), 8);
+    Tensor *wide = run_fused(&node, FUSED_CONV, &first, first.poisoned ? poisoned(x) : x);
+    Node joined = node;
+    Tensor *expected = new_tensor(&node, DT_DOUBLE, output_shape(second));
+    tensor_convert_into(run_fused(&node, FUSED_DEPTHWISE_CONV, second, wide), expected);
+
+    set_attr(&node, (Attr){EXPANSION_ACTIVATION, ATTR_INT, false, 1}, &(int64_t){first.activation},
+             sizeof(int64_t));
+    set_attr(&node, (Attr){EXPANSION_ALPHA, ATTR_FLOAT, false, 1}, &alpha, sizeof alpha);
+    joined.attrs = node.attrs;
+    joined.in[EXPANSION_DEPTHWISE_WEIGHTS] = node.in[FUSED_WEIGHTS];
+    joined.in[EXPANSION_DEPTHWISE_BIAS] = node.in[FUSED_BIAS];
+    joined.in_count = EXPANSION_INPUTS;
+    for (size_t v = 0; v < COUNT_OF(variants); v++) {
+        chosen = variants[v];
+        Tensor *out = random_tensor(&node, expected->shape, 1);
+        if (chosen->usable() && run_node(&joined, FUSED_EXPANSION, NULL, true, out))
+            expect_close(FUSED_EXPANSION, out, expected);
+    }
+    arena_done(&node.arena);
+}
+END_TEST
+
 static Tensor *with_channels_first(Node *node, const Tensor *source) {
     const int64_t *dims = source->shape.dims;
     Tensor *moved =
@@ -445,6 +506,7 @@ Suite *test_suite(void) {
     TCase *all = tcase_create("methods");
     tcase_set_timeout(all, 120);
     tcase_add_loop_test(all, fused_convolution_agrees_with_its_parts, 0, COUNT_OF(cases));
+    tcase_add_loop_test(all, expansion_agrees_with_its_parts, 0, COUNT_OF(expansions));
     tcase_add_loop_test(all, transposed_convolution_agrees_across_layouts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, windows_agree_across_layouts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, products_agree_with_their_definition, 0, 4 * COUNT_OF(products));

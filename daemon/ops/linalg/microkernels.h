@@ -56,6 +56,43 @@ typedef struct DepthwiseRow {
     float high;
 } DepthwiseRow;
 
+enum {
+    SLICE_STRIP = 7, // outputs that are summed at once; the usual images are multiples of it
+};
+
+// A depthwise convolution of some channels. Its input, filter and bias have a panel's width for
+// each pixel, and the input is padded to whole strips.
+typedef struct DepthwiseSlice {
+    const float *input;
+    int64_t row_step;
+    const float *filter;
+    const float *bias;
+    int taps;   // 3 or 5, both ways
+    int stride; // 1 or 2, both ways
+    int channels;
+    int64_t height; // of the output
+    int64_t width;
+    float *out;
+    int64_t out_step; // between pixels
+    float low;
+    float high;
+} DepthwiseSlice;
+
+// Neighbouring output pixels of a convolution with few filters, before the activation. A pixel's
+// terms are runs of one length.
+typedef struct NarrowRow {
+    const float *input;
+    int64_t pixels;
+    int64_t pixel_step;
+    const int64_t *runs; // where each begins
+    int64_t run_count;
+    int64_t run_length;
+    const float *filter; // [filters, terms]
+    int64_t filters;
+    float *out;
+    Epilogue epilogue;
+} NarrowRow;
+
 // Winograd's method evaluates polynomials at 0, ±1 and infinity for tiles of 2x2 outputs, and at 0,
 // ±NEAR, ±FAR and infinity for 4x4. These two round less than the customary 1 and 2.
 #define WINOGRAD_NEAR 0.625F
@@ -89,6 +126,8 @@ typedef struct Microkernels {
     void (*depthwise)(const DepthwiseRow *row);
     void (*winograd_spread)(const WinogradTile *tile); // from the input to the planes
     void (*winograd_gather)(const WinogradTile *tile); // from the planes to the output
+    void (*depthwise_slice)(const DepthwiseSlice *slice);
+    void (*narrow)(const NarrowRow *row);
 } Microkernels;
 
 extern const Microkernels avx512_microkernels;

@@ -55,6 +55,7 @@ typedef struct ConvolutionMethod {
 
 extern const ConvolutionMethod depthwise_convolution;
 extern const ConvolutionMethod direct_convolution;
+extern const ConvolutionMethod narrow_convolution;
 extern const ConvolutionMethod onednn_convolution;
 extern const ConvolutionMethod plain_convolution;
 extern const ConvolutionMethod transposed_convolution;

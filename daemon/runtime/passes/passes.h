@@ -22,5 +22,8 @@ Status *require_kernels(Program *program);
 // and matrix products that have constant weights.
 Status *fuse(Program *program, const Cancel *cancel);
 
+// Joins a fused 1x1 convolution with the depthwise one that follows it (ops/nn/expansion.h).
+Status *fuse_expansions(Program *program);
+
 // Whether the program has enough parallel work to repay waking the team.
 Status *estimate_work(const Program *program, bool *ret_wants_team);

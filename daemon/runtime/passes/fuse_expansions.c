@@ -1,0 +1,58 @@
+#include "base/util.h"
+#include "ops/nn/expansion.h"
+#include "runtime/passes/passes.h"
+
+static bool describes(const Instr *instr, const char *type, Convolution *ret) {
+    if (!instr || instr->outlook != OUTLOOK_RUNS || !instr->op || !streq(instr->op->name, type) ||
+        instr->has_addend || shape_count(&instr->in[FUSED_X]->tensor.shape) <= 0)
+        return false;
+    Status *status = convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs, &instr->in[FUSED_X]->tensor.shape,
+                                          &instr->in[FUSED_WEIGHTS]->tensor.shape, ret);
+    bool valid = !status;
+    status_free(status);
+    return valid;
+}
+
+static Status *copy_attr(Program *program, const Instr *from, const char *name, Instr *to,
+                         const char *new_name) {
+    const Attr *found = attr_find(&from->attrs, name);
+    if (!found)
+        return NULL;
+    Attr attr = *found;
+    attr.name = new_name;
+    return attrs_set(&to->attrs, &program->lasting, attr);
+}
+
+static Status *join(Program *program, Instr *first, Instr *second) {
+    Value *const inputs[EXPANSION_INPUTS] = {
+        first->in[FUSED_X],        first->in[FUSED_WEIGHTS], first->in[FUSED_BIAS],
+        second->in[FUSED_WEIGHTS], second->in[FUSED_BIAS],
+    };
+    Value **in = arena_copy(&program->arena, inputs, EXPANSION_INPUTS, sizeof(Value *));
+    if (!in)
+        return status_no_memory();
+    TRY(copy_attr(program, first, FUSED_ACTIVATION, second, EXPANSION_ACTIVATION));
+    TRY(copy_attr(program, first, "alpha", second, EXPANSION_ALPHA));
+    first->outlook = OUTLOOK_SETTLED;
+    second->op = op_find(FUSED_EXPANSION);
+    second->in = in;
+    second->in_count = EXPANSION_INPUTS;
+    return NULL;
+}
+
+Status *fuse_expansions(Program *program) {
+    for (size_t i = 0; i < program->instr_count; i++) {
+        Instr *second = program->instrs[i];
+        Convolution widening;
+        Convolution depthwise;
+        if (!describes(second, FUSED_DEPTHWISE_CONV, &depthwise))
+            continue;
+        const Value *between = second->in[FUSED_X];
+        Instr *first = between->producer;
+        if (between->use_count == 1 && describes(first, FUSED_CONV, &widening) &&
+            first->guard == second->guard && first->loop == second->loop && !first->has_effects &&
+            expansion_suits(&widening, &depthwise))
+            TRY(join(program, first, second));
+    }
+    return NULL;
+}

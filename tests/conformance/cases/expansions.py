@@ -1,0 +1,35 @@
+"""A 1x1 convolution before a depthwise one, which the planner joins, and near misses."""
+
+import tensorflow as tf
+
+from draw import Draw
+from harness import Cases, Tensor, fed, graph
+
+
+def _finish(draw: Draw, x: Tensor) -> Tensor:
+    bias = tf.constant(draw.values("float32", [x.shape[-1]], -1, 1))
+    activation = draw.choice([tf.nn.relu6, tf.sigmoid, tf.nn.silu, tf.identity, None])
+    return activation(x + bias) if activation else tf.nn.leaky_relu(x, draw.choice([0.1, 0.4]))
+
+
+def inverted_blocks(draw: Draw) -> Cases:
+    def rarely(value: int, usual: int) -> int:
+        return value if draw.chance(0.08) else usual
+
+    for _ in range(40):
+        with graph(draw, "a widened image is filtered") as g:
+            depth, channels = draw.integer(1, 3), draw.choice([2, 3, 9])
+            size, stride = rarely(2, draw.choice([3, 5])), rarely(3, draw.integer(1, 2))
+            shape = [draw.integer(1, 2), draw.integer(5, 6), draw.integer(5, 9), depth]
+            x = g.input(fed(draw.values("float32", shape, -2, 2), shape))
+            weights = draw.values("float32", [rarely(2, 1), 1, depth, channels], -1, 1)
+            wide = y = _finish(draw, tf.nn.conv2d(x, weights, 1, "SAME"))
+            if draw.chance(0.3):
+                y = tf.pad(y, [[0, 0], [draw.integer(0, 1), 1], [0, draw.integer(0, 1)], [0, 0]])
+            taps = draw.values("float32", [size, rarely(1, size), channels, rarely(2, 1)], -1, 1)
+            padding = draw.choice(["VALID", "SAME"])
+            y = _finish(draw, tf.nn.depthwise_conv2d(y, taps, [1, stride, stride, 1], padding))
+            g.run(y)
+            if draw.chance(0.2):
+                g.run(y, wide)
+        yield g.within(1e-4, 1e-5)
