@@ -1,5 +1,6 @@
 // Constants, placeholders, identities and control flow. The planner lowers most of these itself, so
 // they have shape functions only.
+#include "ops/chain.h"
 #include "ops/op.h"
 
 static void pass_through(Inference *inference, int input, int output) {
@@ -139,6 +140,7 @@ const Op control_ops[] = {
     {"StatelessCase", infer_declared},
     {"While", infer_while},
     {"StatelessWhile", infer_while},
+    {"BatchFunction", infer_unknown},
     {"PartitionedCall", infer_unknown},
     {"StatefulPartitionedCall", infer_unknown},
     {0},
@@ -148,5 +150,5 @@ bool op_can_run(const Op *op) {
     for (const Op *lowered = control_ops; lowered->name; lowered++)
         if (lowered == op)
             return true;
-    return op && (op->run || op->flags & OP_VIEW);
+    return op && (op->run || op->flags & OP_VIEW || op_is_chain(op));
 }

@@ -60,6 +60,8 @@ class Case:
     absolute: float | None = None
     checks_values: bool = True
     checks_precision: bool = True
+    answers: Sequence[Array] = ()
+    producer: int = tf.version.GRAPH_DEF_VERSION
 
     def build(self, draw: Draw) -> GraphDef:
         """Also completes `label` and `runs`."""
@@ -82,6 +84,16 @@ class Case:
         """Static shapes must be right, but may say less than TensorFlow's."""
         self.checks_precision = False
         return self
+
+    def written_by(self, version: int) -> Self:
+        """The GraphDef version to claim, for an op that later versions refuse."""
+        self.producer = version
+        return self
+
+    def gives(self, *answers: Array) -> Self:
+        """The outputs of an op that has no CPU kernel in TensorFlow, worked out some other way."""
+        self.answers = answers
+        return self.loose_shapes()
 
     def tolerance(self, dtype: str) -> tuple[float, float]:
         if self.relative == 0:
@@ -142,7 +154,7 @@ class OpCase(Case):
             inputs += settle_argument(draw, argument, given, attrs)
 
         graph_def = tf.compat.v1.GraphDef()
-        graph_def.versions.producer = tf.version.GRAPH_DEF_VERSION
+        graph_def.versions.producer = self.producer
         feeds = {}
         for i, each in enumerate(inputs):
             dtype = tf.as_dtype(each.value.dtype)

@@ -183,6 +183,7 @@ static Status *lower_while(Site *site) {
 const SpecialForm function_forms[] = {
     {"PartitionedCall", lower_call},
     {"StatefulPartitionedCall", lower_call},
+    {"BatchFunction", lower_call}, // each run is a batch of its own
     {"If", lower_if},
     {"StatelessIf", lower_if},
     {"Case", lower_case},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/util.h"
+#include "ops/chain.h"
 
 // Inlining can grow a small file exponentially.
 #define MAX_LOWERED_NODES INT64_C(4000000)
@@ -128,10 +129,13 @@ static Status *lower_kernel(Site *site) {
 
 static const SpecialForm *find_form(const Node *node) {
     static const SpecialForm call = {"", lower_direct_call};
+    static const SpecialForm chain = {"", lower_chain};
     static const SpecialForm kernel = {"", lower_kernel};
     const SpecialForm *const tables[] = {dataflow_forms, function_forms};
     if (node->is_call)
         return &call;
+    if (op_is_chain(node->op))
+        return &chain;
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         for (const SpecialForm *form = tables[i]; form->type; form++)
             if (form->type[0] == node->type[0] && streq(form->type, node->type))

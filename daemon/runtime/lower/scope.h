@@ -68,6 +68,8 @@ extern const SpecialForm function_forms[];
 
 // A node whose type is the name of a function.
 Status *lower_direct_call(Site *site);
+// A node whose op is a chain of others.
+Status *lower_chain(Site *site);
 
 Status *lower_loop_begin(Scope *scope, const LoopFrame *frame);
 Status *lower_loop_end(Scope *scope, const LoopFrame *frame);
