@@ -212,7 +212,9 @@ static Status *run_reduction(Call *call) {
         fold_identity(reducer->fold, call->in[0]->dtype, false, &totals);
     else
         TRY(reduce_values(call, plan, &totals));
-    if (reducer->finish == FINISH_MEAN && out_count > 0) {
+    // TensorFlow's mean of no complex numbers is zero, where that of no reals is NaN.
+    bool stays_zero = in_count == 0 && dtype_class(totals.dtype) == CLASS_COMPLEX;
+    if (reducer->finish == FINISH_MEAN && out_count > 0 && !stays_zero) {
         int64_t terms = in_count / out_count;
         plan->folder->divide(totals.data, out_count, (double)terms);
     }

@@ -46,6 +46,9 @@ def reductions(draw: Draw) -> Cases:
             x = draw.tensor("bool")
             yield op(name, x, some_axes(draw, x.ndim), keep_dims=draw.chance())
         yield op(name, draw.values("bool", [0, 2]), 0)
+    for dtype in NUMBERS:
+        for name in ("EuclideanNorm", "Mean", "Prod", "Sum"):
+            yield op(name, draw.values(dtype, [0, 2]), 0)
     yield op("Mean", array([100, 120, 127], "int8"), 0)
     yield op("Mean", array([2**31 - 1, 2**31 - 3], "int32"), 0)
     for axes in (2, -3, [0, 0], [1, -1], [[0]]):
