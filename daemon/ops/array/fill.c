@@ -1,7 +1,8 @@
 // Tensors of one value, or of two.
+#include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/strided.h"
-#include "ops/list/list.h"
+#include "ops/list/sum.h"
 #include "ops/math/convert.h"
 
 static Status *infer_fill(Inference *inference) {
@@ -26,8 +27,18 @@ static Status *infer_zeros_like(Inference *inference) {
 }
 
 static Status *run_zeros_like(Call *call) {
-    return call->in[0]->dtype == DT_VARIANT ? lists_zeros_like(call->in[0], call->out[0])
+    return call->in[0]->dtype == DT_VARIANT ? variants_zeros_like(call->in[0], call->out[0])
                                             : run_zeros(call);
+}
+
+// Stands for the output of a branch that is not taken, so its value never matters.
+static Status *infer_fake(Inference *inference) {
+    const Shape *declared = attr_shape(inference->attrs, "shape");
+    Shape *shape = &inference->out[0]->shape;
+    *shape = declared->rank == UNKNOWN && !at_graph_time(inference) ? shape_scalar() : *declared;
+    for (int i = 0; i < shape->rank && !at_graph_time(inference); i++)
+        shape->dims[i] = max64(shape->dims[i], 0);
+    return NULL;
 }
 
 static Status *run_ones(Call *call) {
@@ -93,6 +104,7 @@ static Status *run_one_hot(Call *call) {
 const Op fill_ops[] = {
     // Zeroed even when it need not be, so that it never shows what the memory last held.
     {"Empty", infer_empty, run_zeros},
+    {"FakeParam", infer_fake, run_zeros},
     {"Fill", infer_fill, run_fill, OP_PLAIN_READS},
     {"OneHot", infer_one_hot, run_one_hot, OP_PLAIN_READS, NULL, prepare_one_hot, sizeof(int)},
     {"OnesLike", infer_unchanged, run_ones, OP_SHAPES_ONLY | OP_PLAIN_READS},

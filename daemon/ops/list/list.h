@@ -3,7 +3,7 @@
 
 #include "ops/list/items.h"
 
-extern const ObjectClass list_class;
+extern const ObjectClass list_class, optional_class;
 
 // The list in input 0, checked against the attribute "element_dtype" if the op has it. Borrowed.
 Status *list_input(const Call *call, Sequence **ret);
@@ -17,6 +17,3 @@ Status *list_output_copy(Call *call, Sequence **ret);
 
 // Output 0 is a list with the element shape of the one in input 0.
 Status *infer_same_list(Inference *inference);
-
-// Fills `zeros` with lists like those of `lists`, whose items are zeros. It has the same shape.
-Status *lists_zeros_like(const Tensor *lists, Tensor *zeros);

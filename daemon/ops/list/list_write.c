@@ -25,39 +25,6 @@ Status *element_shape_operand(const Inference *inference, int index, Shape *ret)
     return NULL;
 }
 
-static Status *list_copy(const Sequence *list, Sequence **ret) {
-    CLEANUP(sequence_unrefp) Sequence *copy = NULL;
-    TRY(sequence_new(&list_class, sizeof *copy, &copy));
-    copy->dtype = list->dtype;
-    copy->element_shape = list->element_shape;
-    copy->limit = list->limit;
-    TRY(sequence_append_all(copy, list));
-    *ret = take_pointer(&copy);
-    return NULL;
-}
-
-static Status *zero_item(Tensor *item) {
-    CLEANUP(tensor_done) Tensor original = *item;
-    *item = (Tensor){0};
-    TRY(tensor_new_zeros(original.dtype, &original.shape, item));
-    return dtype_class(item->dtype) == CLASS_OBJECT ? lists_zeros_like(&original, item) : NULL;
-}
-
-Status *lists_zeros_like(const Tensor *lists, Tensor *zeros) {
-    for (int64_t i = 0, count = tensor_count(lists); i < count; i++) {
-        const Object *object = lists->data ? ((Object *const *)lists->data)[i] : NULL;
-        if (!object || object->class != &list_class)
-            return status_unimplemented("a %s has zeros only if it is a list",
-                                        dtype_name(lists->dtype));
-        Sequence **copy = (Sequence **)zeros->data + i;
-        TRY(list_copy((const Sequence *)object, copy));
-        for (int64_t k = 0; k < (*copy)->count; k++)
-            if ((*copy)->items[k].tensor.data)
-                TRY(zero_item(&(*copy)->items[k].tensor));
-    }
-    return NULL;
-}
-
 Status *list_output_copy(Call *call, Sequence **ret) {
     const Tensor *input = call->in[0];
     TRY(list_input(call, ret));
@@ -65,7 +32,7 @@ Status *list_output_copy(Call *call, Sequence **ret) {
         object_is_unique(&input->buffer->object) && object_is_unique(&(*ret)->object))
         return call_forward(call, 0, input);
     CLEANUP(sequence_unrefp) Sequence *copy = NULL;
-    TRY(list_copy(*ret, &copy));
+    TRY(sequence_copy(*ret, &copy));
     *ret = copy;
     return sequence_output(call, 0, copy);
 }
@@ -209,7 +176,7 @@ static Status *list_at(const Call *call, int input, int64_t i, Sequence **ret) {
 static Status *copy_list_at(Call *call, int64_t i, Sequence **ret) {
     Sequence *list = NULL;
     TRY(list_at(call, 0, i, &list));
-    TRY(list_copy(list, ret));
+    TRY(sequence_copy(list, ret));
     ((Sequence **)call->out[0]->data)[i] = *ret;
     return NULL;
 }

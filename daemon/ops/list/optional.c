@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/util.h"
-#include "ops/list/items.h"
+#include "ops/list/list.h"
 
-static const ObjectClass optional_class = {"optional", sequence_destroy};
+const ObjectClass optional_class = {"optional", sequence_destroy};
 
 static Status *run_wrap(Call *call) {
     CLEANUP(sequence_unrefp) Sequence *optional = NULL;

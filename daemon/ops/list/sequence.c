@@ -184,3 +184,14 @@ Status *sequence_output(Call *call, int index, Sequence *sequence) {
         return output_name(call, index, sequence);
     return tensor_new_object(output->dtype, &sequence->object, output);
 }
+
+Status *sequence_copy(const Sequence *source, Sequence **ret) {
+    CLEANUP(sequence_unrefp) Sequence *copy = NULL;
+    TRY(sequence_new(source->object.class, sizeof *copy, &copy));
+    copy->dtype = source->dtype;
+    copy->element_shape = source->element_shape;
+    copy->limit = source->limit;
+    TRY(sequence_append_all(copy, source));
+    *ret = take_pointer(&copy);
+    return NULL;
+}

@@ -28,6 +28,8 @@ void sequence_destroy(Object *object);
 Status *sequence_new(const ObjectClass *class, size_t size, Sequence **ret);
 // The same, for items on their way through one kernel.
 Status *sequence_new_temporary(Sequence **ret);
+// One with the same items, of a class whose struct is a bare Sequence.
+Status *sequence_copy(const Sequence *source, Sequence **ret);
 
 static inline void sequence_unrefp(Sequence **sequence) {
     object_unref((Object *)*sequence);

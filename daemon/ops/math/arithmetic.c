@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "ops/adapters.h"
 #include "ops/array/operands.h"
+#include "ops/list/sum.h"
 #include "ops/math/complex_functions.h"
 #include "ops/math/loops.h"
 #include "ops/op.h"
@@ -69,14 +70,24 @@ static Status *infer_accumulate_n(Inference *inference) {
     return infer_all_alike(inference);
 }
 
+static Status *infer_add_n(Inference *inference) {
+    if (inference->in_hints && inference->in[0]->dtype == DT_VARIANT)
+        inference->out_hints[0] = *inference->in_hints[0];
+    return infer_all_alike(inference);
+}
+
 static Status *prepare_add_n(Preparation *preparation) {
     const Tensor *first = preparation->in[0];
+    if (first->dtype == DT_VARIANT)
+        return NULL;
     return elementwise_init(preparation->state, &addition, first->dtype,
                             (Shape[]){first->shape, first->shape}, 2, &first->shape);
 }
 
 static Status *run_add_n(Call *call) {
     const Tensor *sum = call->in[0];
+    if (sum->dtype == DT_VARIANT)
+        return variants_add(call);
     if (call->in_count == 1)
         memcpy(call->out[0]->data, sum->data, tensor_bytes(sum));
     for (int i = 1; i < call->in_count; i++, sum = call->out[0])
@@ -157,7 +168,7 @@ enum {
 // clang-format off
 const Op arithmetic_ops[] = {
     {"Add", infer_broadcast, run_add, FLAGS, &addition, prepare_add, sizeof(Elementwise)},
-    {"AddN", infer_all_alike, run_add_n, OP_PLAIN_READS, NULL, prepare_add_n, sizeof(Elementwise)},
+    {"AddN", infer_add_n, run_add_n, OP_PLAIN_READS, NULL, prepare_add_n, sizeof(Elementwise)},
     {"AccumulateNV2", infer_accumulate_n, run_add_n, OP_PLAIN_READS, NULL, prepare_add_n,
      sizeof(Elementwise)},
     {"BiasAdd", infer_bias_add, elementwise_run, FLAGS, NULL, prepare_bias_add,

@@ -75,7 +75,45 @@ static Shape scattered_item(const Instr *read) {
     return is_uniform ? shape_tail(rows) : shape_unknown();
 }
 
+// A new array of like items, to which a loop writes on each trip. Should the loop make no trip, the
+// items are zeros of the declared shape, so that must not contradict the written one.
+static Shape gathered_items(const Instr *gather) {
+    Shape shape = shape_unknown(), item;
+    Value *handle = origin_of(gather->in[0]), *flow = origin_of(gather->in[2]);
+    Value *next = next_of(flow);
+    const Instr *array = producer_of(handle, "TensorArrayV3");
+    if (!array || !attr_bool(&array->attrs, "identical_element_shapes") || !next ||
+        flow->producer->partner->position > gather->position ||
+        origin_of(flow->producer->in[flow->index]) != array->out[1])
+        return shape;
+    const Instr *write = producer_of(next, "TensorArrayWriteV3");
+    const Shape *indices = shape_of(gather->in[1]);
+    if (!write || write->outlook != OUTLOOK_RUNS || origin_of(write->in[0]) != handle ||
+        indices->rank != 1)
+        return shape;
+    Status *error =
+        shape_merge(shape_of(write->in[2]), attr_shape(&array->attrs, "element_shape"), &item);
+    if (!error)
+        error = shape_stacked(indices->dims[0], &item, &shape);
+    status_free(error);
+    return error ? shape_unknown() : shape;
+}
+
+// The indices of a gathering are usually counted up to this size.
+static void settle_array_size(Instr *size) {
+    const Instr *array = producer_of(origin_of(size->in[0]), "TensorArrayV3");
+    if (!array || attr_bool(&array->attrs, "dynamic_size") ||
+        constant_size(array->in[0]) == UNKNOWN)
+        return;
+    Status *error = tensor_clone(&value_resolve(array->in[0])->tensor, &size->out[0]->tensor);
+    if (!error)
+        size->outlook = OUTLOOK_SETTLED;
+    status_free(error);
+}
+
 void refine_item_shape(Instr *instr) {
+    if (streq(instr->type, "TensorArraySizeV3"))
+        settle_array_size(instr);
     Shape found;
     if (streq(instr->type, "TensorListGetItem"))
         found = unstacked_item(instr);
@@ -83,6 +121,8 @@ void refine_item_shape(Instr *instr) {
         found = stacked_items(instr);
     else if (streq(instr->type, "TensorArrayReadV3"))
         found = scattered_item(instr);
+    else if (streq(instr->type, "TensorArrayGatherV3"))
+        found = gathered_items(instr);
     else
         return;
     // A contradiction is for the run to report.

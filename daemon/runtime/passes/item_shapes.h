@@ -5,5 +5,6 @@
 #include "runtime/program.h"
 
 // Narrows the shape of output 0 if the instruction is such a read, and it is plain how the list or
-// array was filled. The instructions before it have been visited.
+// array was filled. The instructions before it have been visited. Also settles the size of an array
+// that cannot grow.
 void refine_item_shape(Instr *instr);

@@ -313,3 +313,46 @@ def zeros_like(draw: Draw) -> Cases:
                 stack = raw.TensorListStack
                 g.run(stack(input_handle=handle, element_shape=[2], element_dtype=dtype))
         yield g
+
+
+def sums(draw: Draw) -> Cases:
+    with graph(draw, "sums of lists and of optionals") as g:
+        a, b = (g.input(draw.values("float32", [3, 2])) for _ in range(2))
+        whole = raw.TensorListFromTensor(tensor=a, element_shape=[2])
+        unset = raw.TensorListReserve(element_shape=[2], num_elements=3, element_dtype=tf.float32)
+        partial = raw.TensorListSetItem(input_handle=unset, index=1, item=b[0])
+        longer = raw.TensorListResize(input_handle=whole, size=4)
+        for terms in [whole], [whole, partial, whole], [unset, partial], [whole, longer]:
+            g.run(_stack(raw.AddN(inputs=terms)))
+        g.run(_stack(whole))
+        some, none = raw.OptionalFromValue(components=[a, b]), raw.OptionalNone()
+        for terms in [some, some], [raw.ZerosLike(x=some), some], [some, none]:
+            total = raw.AddN(inputs=terms)
+            g.run(
+                raw.OptionalGetValue(
+                    optional=total, output_types=[tf.float32] * 2, output_shapes=[None] * 2
+                )
+            )
+        g.run(raw.OptionalHasValue(optional=raw.AddN(inputs=[none, raw.ZerosLike(x=none)])))
+    yield g
+
+
+def gathering_after_loops(draw: Draw) -> Cases:
+    for size, declared in (3, None), (3, [2]), (3, [5]), (0, [2]):
+        tf.compat.v1.disable_control_flow_v2()
+        with graph(draw, f"{size} items of shape {declared}, after any number of trips") as g:
+            row, limit = g.input(fed(draw.values("float32", [2]), None)), g.input(fed(0, []))
+            rows = _Array(
+                "V3", size, "float32", element_shape=declared, identical_element_shapes=True
+            )
+
+            def body(i: Tensor, flow: Tensor, rows: _Array = rows, row: Tensor = row) -> Any:
+                write = raw.TensorArrayWriteV3
+                return i + 1, write(handle=rows.handle, index=i, value=row * 2, flow_in=flow)
+
+            _, rows.flow = tf.while_loop(lambda i, _, n=limit: i < n, body, (0, rows.flow))
+            gathered = rows.get("Gather", indices=tf.range(rows.call("Size")))
+            for trips in 0, 1, 3:
+                g.run(gathered + 1, feeds=[(limit, trips)])
+        tf.compat.v1.enable_control_flow_v2()
+        yield g
