@@ -97,7 +97,8 @@ static const Sample samples[] = {
     {"mlp", DENSE, 32, 512, 512, NONE},
 };
 
-static const char *const methods[] = {"onednn", "direct", "depthwise", "winograd", "transposed", "narrow"};
+static const char *const methods[] = {"onednn",   "direct",     "depthwise",
+                                      "winograd", "transposed", "narrow"};
 
 typedef struct Node {
     const Op *op;

@@ -82,8 +82,8 @@ static const Case cases[] = {
     {"plain", 1, 2, 2, 3, 3, 4, 1, 1, 20, ACTIVATION_RELU},
 };
 
-static const char *const methods[] = {"direct",     "depthwise", "winograd",
-                                      "narrow", "transposed", "onednn",    "plain"};
+static const char *const methods[] = {"direct",     "depthwise", "winograd", "narrow",
+                                      "transposed", "onednn",    "plain"};
 
 static const float alpha = 0.25F;
 

@@ -38,7 +38,8 @@ INLINE void narrow_tile(const NarrowRow *row, int64_t x, int pixels) {
         }
         UNROLL (p, 0, pixels) {
             int64_t at = (x + p) * row->filters + f;
-            row->out[at] = sum_of_lanes(sums[p]) + (row->epilogue.bias ? row->epilogue.bias[f] : 0) +
+            row->out[at] = sum_of_lanes(sums[p]) +
+                           (row->epilogue.bias ? row->epilogue.bias[f] : 0) +
                            (row->epilogue.addend ? row->epilogue.addend[at] : 0);
         }
     }

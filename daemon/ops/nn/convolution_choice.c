@@ -8,12 +8,11 @@ enum {
     SMALL_IMAGE_PIXELS = 64,
 };
 
-// Where oneDNN is not the answer, the first of these that suits is. Those after the plain one, which
-// suits everything, are only ever picked by their rules.
+// Where oneDNN is not the answer, the first of these that suits is. Those after the plain one,
+// which suits everything, are only ever picked by their rules.
 static const ConvolutionMethod *const methods[] = {
-    &depthwise_convolution, &direct_convolution, &transposed_convolution,
-    &onednn_convolution,    &plain_convolution,  &winograd_convolution,
-    &narrow_convolution,
+    &depthwise_convolution, &direct_convolution,   &transposed_convolution, &onednn_convolution,
+    &plain_convolution,     &winograd_convolution, &narrow_convolution,
 };
 
 static bool beats_onednn_with_avx2(const Convolution *convolution, const Preparation *preparation) {
@@ -44,6 +43,7 @@ static const char *method_by_rule(const Convolution *convolution, const Preparat
     if (winograd_convolution.suits(convolution) &&
         input_packs_once(preparation, CONVOLUTION_FILTER))
         return winograd_convolution.name;
+    // 2 to 8
     if (narrow_convolution.suits(convolution))
         return narrow_convolution.name;
     if (!beats_onednn(convolution, preparation) && onednn_convolves_well(convolution, preparation))

@@ -65,7 +65,8 @@ static void convolve_pieces(void *context, int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; i++) {
         int64_t line = i / job->pieces;
         int64_t x = i % job->pieces * PIECE_PIXELS;
-        int64_t y = line / height->output * extents[HEIGHT] + line % height->output * height->stride;
+        int64_t y =
+            line / height->output * extents[HEIGHT] + line % height->output * height->stride;
         NarrowRow row = job->first;
         int64_t at = (line * width + x) * row.filters;
         row.input += y * extents[WIDTH] * job->window->channels + x * row.pixel_step;
@@ -103,7 +104,8 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
     };
     TRY(padded_input_get(&narrow->padded, window, call, &first.input));
     Job job = {window, narrow, first, (width->output - 1) / PIECE_PIXELS + 1};
-    double flops = convolution_pixel_flops(convolution) * (double)min64(width->output, PIECE_PIXELS);
+    double flops =
+        convolution_pixel_flops(convolution) * (double)min64(width->output, PIECE_PIXELS);
     return parallel_for_cancellable(call->host->cancel,
                                     window->batch * window->axes[HEIGHT].output * job.pieces,
                                     flops / 8, convolve_pieces, &job);

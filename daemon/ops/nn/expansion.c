@@ -62,8 +62,8 @@ static Status *read_second(const Attrs *attrs, const Tensor *const *in, Convolut
     Shape widened;
     TRY(shape_with_rank(&in[EXPANSION_X]->shape, 4, &widened));
     widened.dims[3] = shape_dim(&in[EXPANSION_WEIGHTS]->shape, -1);
-    return convolution_describe(2, true, attrs, &widened,
-                                &in[EXPANSION_DEPTHWISE_WEIGHTS]->shape, ret);
+    return convolution_describe(2, true, attrs, &widened, &in[EXPANSION_DEPTHWISE_WEIGHTS]->shape,
+                                ret);
 }
 
 static Status *infer_expansion(Inference *inference) {
@@ -312,7 +312,8 @@ static void expand_slices(void *context, int64_t begin, int64_t end) {
     while (begin < end) {
         Band band = band_at(call, begin / e->slices);
         clear_padding(e, &band);
-        for (int64_t slice = begin % e->slices; slice < e->slices && begin < end; slice++, begin++) {
+        for (int64_t slice = begin % e->slices; slice < e->slices && begin < end;
+             slice++, begin++) {
             widen(e, &band, slice);
             convolve(e, &band, slice);
         }

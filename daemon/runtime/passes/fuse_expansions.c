@@ -6,7 +6,8 @@ static bool describes(const Instr *instr, const char *type, Convolution *ret) {
     if (!instr || instr->outlook != OUTLOOK_RUNS || !instr->op || !streq(instr->op->name, type) ||
         instr->has_addend || shape_count(&instr->in[FUSED_X]->tensor.shape) <= 0)
         return false;
-    Status *status = convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs, &instr->in[FUSED_X]->tensor.shape,
+    Status *status = convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs,
+                                          &instr->in[FUSED_X]->tensor.shape,
                                           &instr->in[FUSED_WEIGHTS]->tensor.shape, ret);
     bool valid = !status;
     status_free(status);
