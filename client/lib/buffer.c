@@ -55,7 +55,7 @@ TF_Buffer *TF_NewBuffer(void) {
 
 TF_Buffer *TF_NewBufferFromString(const void *data, size_t length) {
     TF_Buffer *buffer = TF_NewBuffer();
-    if (buffer_fill(buffer, data, length, NULL))
+    if ((data || length == 0) && buffer_fill(buffer, data, length, NULL))
         return buffer;
     free(buffer);
     return NULL;
@@ -68,5 +68,5 @@ void TF_DeleteBuffer(TF_Buffer *buffer) {
 }
 
 TF_Buffer TF_GetBuffer(TF_Buffer *buffer) {
-    return *buffer;
+    return buffer ? *buffer : (TF_Buffer){0};
 }

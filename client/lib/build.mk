@@ -48,9 +48,10 @@ $(DROP_IN)/libtensorflow.so.2: $(LIBRARY_OBJECTS) $(BUILD)/gen/libtensorflow.sym
 	@mkdir -p $(@D)
 	$(call say,LINK) $(LINK_LIBRARY)
 
-$(DROP_IN)/libtensorflow_framework.so.2:
-	@mkdir -p $(@D)
-	$(call say,LINK) $(LINK_SHARED) -x c /dev/null -o $@
+# It is empty, and loads the other for a program or a plugin that was linked against it alone.
+$(DROP_IN)/libtensorflow_framework.so.2: $(DROP_IN)/libtensorflow.so.2
+	$(call say,LINK) $(LINK_SHARED) -Wl,--no-as-needed,--enable-new-dtags,-rpath,'$$ORIGIN' $< \
+	    -x c /dev/null -o $@
 
 $(DROP_IN)/%.so: $(DROP_IN)/%.so.2
 	$(call say,LN) ln -sf $(<F) $@

@@ -36,7 +36,9 @@ static int receive_response(Call *call, Inbox *inbox) {
 }
 
 static int answer_event(Call *call, uint64_t id) {
-    CLEANUP(answer_done) Answer answer = {.descriptor = -1, .loans = &call->loans};
+    CLEANUP(answer_done)
+    Answer answer = {
+        .descriptor = -1, .loans = &call->loans, .takes_shapeless_ops = call->takes_shapeless_ops};
     event_serve(call->connection, call->reply.body, &answer);
     call->request.size = 0;
     write_number(&call->request, tfd_Request_id_tag, id);

@@ -13,6 +13,7 @@ typedef struct Call {
     Lane *lane;                            // the way to go instead of the socket, if any
     TFE_CancellationManager *cancellation; // cancels the request, and is cancelled with it; or NULL
     uint64_t id;                           // of the next request; 0 for any
+    bool takes_shapeless_ops;              // see Answer
     Tie tie;
     Loans loans; // given back when the reply comes
     Writer request;

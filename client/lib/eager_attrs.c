@@ -9,6 +9,12 @@ Wire op_attr(const TFE_Op *op, const char *name) {
     return found ? find_bytes(entry, ENTRY_VALUE) : (Wire){0};
 }
 
+Wire op_attr_or_default(const TFE_Op *op, const char *name) {
+    const DeclaredAttr *declared = signature_attr(op->signature, name);
+    Wire value = op_attr(op, name);
+    return value.size == 0 && declared ? declared->fallback : value;
+}
+
 // Writes the fields of an AttrValue.
 typedef bool ValueWriter(Writer *writer, const void *value, TF_Status *status);
 
@@ -128,12 +134,11 @@ typedef struct Calls {
     bool is_list;
 } Calls;
 
-static void write_call(Writer *writer, uint32_t tag, const TFE_Op *call) {
-    size_t opened = write_open(writer, tag);
-    write_text(writer, NAMED_ATTRS_NAME, call->signature->name);
-    for (Wire rest = written(&call->node_def), entry; next_bytes(&rest, NODE_ATTR, &entry);)
+// The fields of a NameAttrList.
+static void write_named_attrs(Writer *writer, const TFE_Op *op) {
+    write_text(writer, NAMED_ATTRS_NAME, op->signature->name);
+    for (Wire rest = written(&op->node_def), entry; next_bytes(&rest, NODE_ATTR, &entry);)
         write_wire(writer, NAMED_ATTRS_ATTR, entry);
-    write_end(writer, opened);
 }
 
 static bool write_calls(Writer *writer, const void *value, TF_Status *status) {
@@ -147,7 +152,9 @@ static bool write_calls(Writer *writer, const void *value, TF_Status *status) {
             return FAIL(status, TF_INVALID_ARGUMENT, "function %d is NULL, or the op itself", i);
         if (!op_check_attrs(call, status))
             return false;
-        write_call(writer, calls->is_list ? LIST_FUNCTION : VALUE_FUNCTION, call);
+        size_t item = write_open(writer, calls->is_list ? LIST_FUNCTION : VALUE_FUNCTION);
+        write_named_attrs(writer, call);
+        write_end(writer, item);
     }
     if (calls->is_list)
         write_end(writer, opened);
@@ -168,4 +175,29 @@ bool op_check_attrs(const TFE_Op *op, TF_Status *status) {
     if (op->fault.code != TF_OK)
         return FAIL(status, op->fault.code, "%s", TF_Message(&op->fault));
     return writer_check(&op->node_def, status);
+}
+
+// An op's attributes are the op under another name.
+
+const TFE_OpAttrs *TFE_OpGetAttrs(const TFE_Op *op) {
+    return (const TFE_OpAttrs *)op;
+}
+
+void TFE_OpAddAttrs(TFE_Op *op, const TFE_OpAttrs *attrs) {
+    const TFE_Op *source = (const TFE_Op *)attrs;
+    if (!op || !source || source == op || !op_check_attrs(source, &op->fault))
+        return;
+    for (Wire rest = written(&source->node_def), entry, own; next_bytes(&rest, NODE_ATTR, &entry);)
+        if (!find_named(written(&op->node_def), NODE_ATTR, find_bytes(entry, ENTRY_KEY), &own))
+            write_wire(&op->node_def, NODE_ATTR, entry);
+}
+
+void TFE_OpAttrsSerialize(const TFE_OpAttrs *attrs, TF_Buffer *buffer, TF_Status *status) {
+    const TFE_Op *op = (const TFE_Op *)attrs;
+    if (!op_begin(op, status) || !op_check_attrs(op, status) ||
+        !check_result_buffer(buffer, "NameAttrList", status))
+        return;
+    CLEANUP(writer_done) Writer writer = {0};
+    write_named_attrs(&writer, op);
+    writer_deliver(&writer, buffer, status);
 }

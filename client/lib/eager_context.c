@@ -10,6 +10,7 @@
 #include "fields.h"
 #include "function.h"
 #include "session.h"
+#include "tensorflow/c/eager/c_api_experimental.h"
 
 enum {
     // Dropped values wait for the next op only while they, and the list of them, are smaller.
@@ -19,7 +20,7 @@ enum {
 
 struct TFE_ContextOptions {
     TF_SessionOptions *session;
-    TFE_ContextDevicePlacementPolicy policy;
+    EagerSettings settings;
 };
 
 typedef struct Callee {
@@ -27,11 +28,7 @@ typedef struct Callee {
     int additions; // of a function, less its removals; guarded by the gate
 } Callee;
 
-typedef struct ThreadPolicy {
-    pthread_t thread;
-    TFE_ContextDevicePlacementPolicy policy;
-    struct ThreadPolicy *next;
-} ThreadPolicy;
+static const EagerSettings default_settings = {.policy = TFE_DEVICE_PLACEMENT_SILENT};
 
 // Options
 
@@ -39,7 +36,7 @@ TFE_ContextOptions *TFE_NewContextOptions(void) {
     AUTO_FREE TFE_ContextOptions *options = malloc(sizeof *options);
     if (!options)
         return NULL;
-    *options = (TFE_ContextOptions){TF_NewSessionOptions(), TFE_DEVICE_PLACEMENT_SILENT};
+    *options = (TFE_ContextOptions){TF_NewSessionOptions(), default_settings};
     return options->session ? take_pointer(&options) : NULL;
 }
 
@@ -51,21 +48,18 @@ void TFE_DeleteContextOptions(TFE_ContextOptions *options) {
 
 void TFE_ContextOptionsSetConfig(TFE_ContextOptions *options, const void *proto, size_t length,
                                  TF_Status *status) {
-    if (options)
-        TF_SetConfig(options->session, proto, length, status);
-    else
-        status_format(status, TF_INVALID_ARGUMENT, "the options are NULL");
+    TF_SetConfig(options ? options->session : NULL, proto, length, status);
 }
 
 void TFE_ContextOptionsSetAsync(TFE_ContextOptions *options, unsigned char enable) {
-    (void)options;
-    (void)enable;
+    if (options)
+        options->settings.is_async = enable;
 }
 
 void TFE_ContextOptionsSetDevicePlacementPolicy(TFE_ContextOptions *options,
                                                 TFE_ContextDevicePlacementPolicy policy) {
     if (options)
-        options->policy = policy;
+        options->settings.policy = policy;
 }
 
 // Lifetime
@@ -74,6 +68,11 @@ static void callee_free(Callee **callee) {
     if (*callee)
         signature_release(&(*callee)->signature);
     free(take_pointer(callee));
+}
+
+bool context_begin(const TFE_Context *context, TF_Status *status) {
+    status_reset(status);
+    return context || FAIL(status, TF_INVALID_ARGUMENT, "the context is NULL");
 }
 
 TFE_Context *context_ref(TFE_Context *context) {
@@ -93,10 +92,7 @@ void context_release(TFE_Context **reference) {
     for (Callee *callee; (callee = map_next(&context->callees, &cursor));)
         callee_free(&callee);
     map_done(&context->callees);
-    for (ThreadPolicy *entry = context->thread_policies, *next; entry; entry = next) {
-        next = entry->next;
-        free(entry);
-    }
+    own_settings_free(context->own_settings);
     writer_done(&context->dropped.numbers);
     state_log_done(&context->state);
     free(context);
@@ -164,11 +160,7 @@ typedef struct Visit {
 } Visit;
 
 static Visit visit_begin(TFE_Context *context, TF_Status *status) {
-    if (!context) {
-        status_format(status, TF_INVALID_ARGUMENT, "the context is NULL");
-        return (Visit){0};
-    }
-    Connection *connection = client_connect(status);
+    Connection *connection = context_begin(context, status) ? client_connect(status) : NULL;
     if (!connection)
         return (Visit){0};
     gate_enter(&context->gate);
@@ -183,11 +175,7 @@ static void visit_end(Visit *visit) {
 
 static bool open_context(TFE_Context *context, const TFE_ContextOptions *options,
                          TF_Status *status) {
-    TF_Graph *graph = TF_NewGraph();
-    if (!graph)
-        return fail_no_memory(status);
-    context->home = TF_NewSession(graph, options ? options->session : NULL, status);
-    TF_DeleteGraph(graph);
+    context->home = session_new_for_context(options ? options->session : NULL, status);
     if (!context->home)
         return false;
     CLEANUP(visit_end) Visit visit = visit_begin(context, status);
@@ -202,7 +190,7 @@ TFE_Context *TFE_NewContext(const TFE_ContextOptions *options, TF_Status *status
         return NULL;
     }
     context->refs = 1;
-    context->policy = options ? options->policy : TFE_DEVICE_PLACEMENT_SILENT;
+    context->settings = options ? options->settings : default_settings;
     return open_context(context, options, status) ? take_pointer(&context) : NULL;
 }
 
@@ -326,10 +314,31 @@ void TFE_ContextRemoveFunction(TFE_Context *context, const char *name, TF_Status
     remove_function(context, name ? name : "", status);
 }
 
+static Signature *find_function(TFE_Context *context, const char *name, TF_Status *status) {
+    if (!context_begin(context, status))
+        return NULL;
+    CLEANUP(signature_release) Signature *signature = name ? find_known(context, name) : NULL;
+    if (signature && signature->function_def.size > 0)
+        return take_pointer(&signature);
+    status_format(status, TF_NOT_FOUND, "the context has no function named '%s'", name ? name : "");
+    return NULL;
+}
+
 unsigned char TFE_ContextHasFunction(TFE_Context *context, const char *name) {
-    CLEANUP(signature_release)
-    Signature *signature = context && name ? find_known(context, name) : NULL;
-    return signature && signature->function_def.size > 0;
+    CLEANUP(signature_release) Signature *function = find_function(context, name, NULL);
+    return function != NULL;
+}
+
+void TFE_ContextGetFunctionDef(TFE_Context *context, const char *name, TF_Buffer *function_def,
+                               TF_Status *status) {
+    CLEANUP(signature_release) Signature *function = find_function(context, name, status);
+    if (function && check_result_buffer(function_def, "FunctionDef", status))
+        buffer_fill(function_def, function->function_def.data, function->function_def.size, status);
+}
+
+TF_Function *TFE_ContextGetFunction(TFE_Context *context, const char *name, TF_Status *status) {
+    CLEANUP(signature_release) Signature *function = find_function(context, name, status);
+    return function ? function_new(function->function_def, status) : NULL;
 }
 
 void TFE_ContextClearCaches(TFE_Context *context) {
@@ -393,65 +402,13 @@ TF_DeviceList *TFE_ContextListDevices(TFE_Context *context, TF_Status *status) {
     return device_list_new(context, status);
 }
 
-// With the lock.
-static ThreadPolicy *own_policy(const TFE_Context *context) {
-    ThreadPolicy *entry = context->thread_policies;
-    while (entry && !pthread_equal(entry->thread, pthread_self()))
-        entry = entry->next;
-    return entry;
-}
-
-void TFE_ContextSetThreadLocalDevicePlacementPolicy(TFE_Context *context,
-                                                    TFE_ContextDevicePlacementPolicy policy) {
-    AUTO_FREE ThreadPolicy *fresh = context ? malloc(sizeof *fresh) : NULL;
-    if (!fresh)
-        return;
-    process_lock();
-    *fresh = (ThreadPolicy){pthread_self(), policy, context->thread_policies};
-    ThreadPolicy *entry = own_policy(context);
-    if (entry)
-        entry->policy = policy;
-    else
-        context->thread_policies = take_pointer(&fresh);
-    process_unlock();
-}
-
-TFE_ContextDevicePlacementPolicy TFE_ContextGetDevicePlacementPolicy(TFE_Context *context) {
-    if (!context)
-        return TFE_DEVICE_PLACEMENT_SILENT;
-    process_lock();
-    const ThreadPolicy *entry = own_policy(context);
-    TFE_ContextDevicePlacementPolicy policy = entry ? entry->policy : context->policy;
-    process_unlock();
-    return policy;
-}
-
-void TFE_ContextSetServerDef(TFE_Context *context, int keep_alive_secs, const void *proto,
-                             size_t length, TF_Status *status) {
-    (void)context, (void)keep_alive_secs, (void)proto, (void)length;
-    status_format(status, TF_UNIMPLEMENTED,
-                  "tfd runs ops on this machine only, and joins no cluster");
-}
-
-void TFE_ContextEnableRunMetadata(TFE_Context *context) {
+void TFE_HostAddressSpace(TFE_Context *context, TF_Buffer *name) {
     (void)context;
-}
-
-void TFE_ContextDisableRunMetadata(TFE_Context *context) {
-    (void)context;
+    const char *device = CPU_DEVICE;
+    buffer_fill(name, device, (size_t)(strrchr(device, '/') - device), NULL);
 }
 
 void TFE_ContextExportRunMetadata(TFE_Context *context, TF_Buffer *buffer, TF_Status *status) {
-    (void)context;
-    status_reset(status);
-    if (buffer_check_empty(buffer, "RunMetadata", status))
+    if (context_begin(context, status) && buffer_check_empty(buffer, "RunMetadata", status))
         buffer_fill(buffer, NULL, 0, status);
-}
-
-void TFE_ContextStartStep(TFE_Context *context) {
-    (void)context;
-}
-
-void TFE_ContextEndStep(TFE_Context *context) {
-    (void)context;
 }

@@ -13,19 +13,30 @@ typedef struct Dropped {
     size_t bytes;   // that the daemon holds for them
 } Dropped;
 
-struct TFE_Context {
-    atomic_int refs;  // the caller's, and those of ops and of handles to values in the daemon
-    TF_Session *home; // on an empty graph
+// What a thread may set for itself. Neither changes how an op runs.
+typedef struct EagerSettings {
     TFE_ContextDevicePlacementPolicy policy;
-    Gate gate; // held to make the daemon's context, or to change its functions
+    bool is_async;
+} EagerSettings;
+
+struct TFE_Context {
+    atomic_int refs;        // the caller's, and those of ops and of handles to values in the daemon
+    TF_Session *home;       // on an empty graph
+    EagerSettings settings; // of threads that have none of their own
+    Gate gate;              // held to make the daemon's context, or to change its functions
 
     // These change under the process lock.
     _Atomic uint64_t id;
     Map callees; // by name: the functions, which change under `gate` too, and the ops used so far
     Dropped dropped;
     StateLog state;
-    struct ThreadPolicy *thread_policies;
+    struct OwnSettings *own_settings; // eager_executor.c's
 };
+
+void own_settings_free(struct OwnSettings *first);
+
+// Resets the status, and refuses NULL.
+bool context_begin(const TFE_Context *context, TF_Status *status);
 
 TFE_Context *context_ref(TFE_Context *context);
 // Drops it, if there is one.

@@ -102,10 +102,11 @@ void TFE_DeleteTensorHandle(TFE_TensorHandle *handle) {
         context_drop(handle->context, handle->context_id, handle->value, byte_size(handle));
     context_release(&handle->context);
     TF_DeleteTensor(handle->tensor);
+    TF_DeleteTensor(handle->copy);
     free(handle);
 }
 
-static bool begin(const TFE_TensorHandle *handle, TF_Status *status) {
+bool handle_begin(const TFE_TensorHandle *handle, TF_Status *status) {
     status_reset(status);
     return handle || FAIL(status, TF_INVALID_ARGUMENT, "Invalid handle");
 }
@@ -115,15 +116,15 @@ TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle *handle) {
 }
 
 int TFE_TensorHandleNumDims(TFE_TensorHandle *handle, TF_Status *status) {
-    return begin(handle, status) ? handle->rank : -1;
+    return handle_begin(handle, status) ? handle->rank : -1;
 }
 
 int64_t TFE_TensorHandleNumElements(TFE_TensorHandle *handle, TF_Status *status) {
-    return begin(handle, status) ? (int64_t)element_count(handle) : -1;
+    return handle_begin(handle, status) ? (int64_t)element_count(handle) : -1;
 }
 
 int64_t TFE_TensorHandleDim(TFE_TensorHandle *handle, int dim_index, TF_Status *status) {
-    if (!begin(handle, status))
+    if (!handle_begin(handle, status))
         return -1;
     if (dim_index >= 0 && dim_index < handle->rank)
         return handle->dims[dim_index];
@@ -133,7 +134,7 @@ int64_t TFE_TensorHandleDim(TFE_TensorHandle *handle, int dim_index, TF_Status *
 }
 
 const char *TFE_TensorHandleDeviceName(TFE_TensorHandle *handle, TF_Status *status) {
-    return begin(handle, status) ? CPU_DEVICE : NULL;
+    return handle_begin(handle, status) ? CPU_DEVICE : NULL;
 }
 
 const char *TFE_TensorHandleBackingDeviceName(TFE_TensorHandle *handle, TF_Status *status) {
@@ -141,14 +142,15 @@ const char *TFE_TensorHandleBackingDeviceName(TFE_TensorHandle *handle, TF_Statu
 }
 
 TFE_TensorHandle *TFE_TensorHandleCopySharingTensor(TFE_TensorHandle *handle, TF_Status *status) {
-    return begin(handle, status) ? handle_ref(handle) : NULL;
+    return handle_begin(handle, status) ? handle_ref(handle) : NULL;
 }
 
 TFE_TensorHandle *TFE_TensorHandleCopyToDevice(TFE_TensorHandle *handle, TFE_Context *context,
                                                const char *device_name, TF_Status *status) {
     (void)context;
-    return begin(handle, status) && device_check_exists(device_name, status) ? handle_ref(handle)
-                                                                             : NULL;
+    return handle_begin(handle, status) && device_check_exists(device_name, status)
+               ? handle_ref(handle)
+               : NULL;
 }
 
 bool handle_check_alive(const TFE_TensorHandle *handle, const Connection *connection,
@@ -186,7 +188,7 @@ static TF_Tensor *fetch(const TFE_TensorHandle *handle, TF_Status *status) {
 }
 
 TF_Tensor *TFE_TensorHandleResolve(TFE_TensorHandle *handle, TF_Status *status) {
-    if (!begin(handle, status))
+    if (!handle_begin(handle, status))
         return NULL;
     if (!handle->tensor)
         return fetch(handle, status);
@@ -197,7 +199,7 @@ TF_Tensor *TFE_TensorHandleResolve(TFE_TensorHandle *handle, TF_Status *status) 
 }
 
 TFE_TensorDebugInfo *TFE_TensorHandleTensorDebugInfo(TFE_TensorHandle *handle, TF_Status *status) {
-    if (!begin(handle, status))
+    if (!handle_begin(handle, status))
         return NULL;
     size_t dims_size = (size_t)handle->rank * sizeof *handle->dims;
     TFE_TensorDebugInfo *info = malloc(sizeof *info + dims_size);

@@ -10,6 +10,7 @@ struct TFE_TensorHandle {
     TFE_Context *context;
     uint64_t context_id; // of the daemon's context that has the value
     uint64_t value;
+    _Atomic(TF_Tensor *) copy; // of that value, once its address has been asked for
 
     TF_DataType type;
     int rank;
@@ -18,6 +19,9 @@ struct TFE_TensorHandle {
 
 // Reads an Operand of a reply. Returns 0, -ENOMEM or -EPROTO.
 int handle_read(Wire operand, TFE_Context *context, uint64_t context_id, TFE_TensorHandle **ret);
+
+// Resets the status, and refuses NULL.
+bool handle_begin(const TFE_TensorHandle *handle, TF_Status *status);
 
 TFE_TensorHandle *handle_ref(TFE_TensorHandle *handle);
 

@@ -200,10 +200,7 @@ static int parameter_length(const TFE_Op *op, const Parameter *parameter, TF_Sta
     if (!takes_list(parameter))
         return 1;
     const char *name = parameter->number_attr ? parameter->number_attr : parameter->type_list_attr;
-    const DeclaredAttr *declared = signature_attr(op->signature, name);
-    Wire value = op_attr(op, name);
-    if (value.size == 0 && declared)
-        value = declared->fallback;
+    Wire value = op_attr_or_default(op, name);
     if (value.size == 0) {
         status_format(status, TF_NOT_FOUND, "the length of '%s' needs the attribute '%s'",
                       parameter->name, name);

@@ -25,5 +25,7 @@ void op_clear_inputs(TFE_Op *op);
 
 // The serialized AttrValue that has been set. Its `data` is NULL if none has.
 Wire op_attr(const TFE_Op *op, const char *name);
+// The same, or else its default. It is empty if there is neither.
+Wire op_attr_or_default(const TFE_Op *op, const char *name);
 // Reports what a setter could not.
 bool op_check_attrs(const TFE_Op *op, TF_Status *status);

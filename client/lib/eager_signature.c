@@ -31,6 +31,7 @@ static bool read_parameters(Arena *arena, Wire op_def, uint32_t number, Paramete
     ret->items = arena_alloc(arena, count_fields(op_def, number), sizeof *ret->items);
     for (Wire arg; ret->items && next_bytes(&op_def, number, &arg);) {
         Parameter *item = &ret->items[ret->count++];
+        item->type = (TF_DataType)find_number(arg, ARG_TYPE);
         if (!read_name(arena, arg, ARG_NAME, &item->name) ||
             !read_optional_name(arena, arg, ARG_TYPE_ATTR, &item->type_attr) ||
             !read_optional_name(arena, arg, ARG_NUMBER_ATTR, &item->number_attr) ||

@@ -13,6 +13,7 @@ typedef struct Parameter {
     const char *type_attr;
     const char *number_attr;
     const char *type_list_attr;
+    TF_DataType type; // 0 if an attribute gives it
 } Parameter;
 
 typedef struct Parameters {

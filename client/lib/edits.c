@@ -1,7 +1,8 @@
 // Editing operations. The daemon's node is changed first, and then the library's copy.
+#include "edits.h"
+
 #include "base/util.h"
 #include "buffer.h"
-#include "graph.h"
 #include "listing.h"
 #include "tensor_proto.h"
 
@@ -12,6 +13,7 @@ typedef struct Edit {
     int index;
     TF_Output source;
     const char *text;
+    Wire handle_data;
     Writer fields;      // of the EditNode
     bool has_no_status; // such an edit is one that the daemon cannot refuse
 } Edit;
@@ -22,6 +24,14 @@ static void edit_done(Edit *edit) {
 
 static bool check_target(const Edit *edit, TF_Status *status) {
     return operation_check(edit->oper, edit->graph, "edit", 0, status);
+}
+
+// With the process lock. False, changing nothing, if there is no memory.
+static bool keep_bytes(TF_Graph *graph, Wire bytes, Wire *ret) {
+    const uint8_t *copy = arena_copy(&graph->operations.arena, bytes.data, bytes.size, 1);
+    if (copy)
+        *ret = (Wire){copy, bytes.size};
+    return copy;
 }
 
 // With the process lock. `reread` is the node as the daemon now has it, if that sent it.
@@ -44,6 +54,8 @@ static bool apply(const Edit *edit, const TF_Operation *reread) {
         device = arena_strdup(arena, edit->text);
         oper->device = device ? device : oper->device;
         return device;
+    case tfd_EditNode_set_held_shape_tag:
+        return keep_bytes(edit->graph, edit->handle_data, &oper->outputs[edit->index].handle_data);
     default:
         return reread && operation_update(oper, reread);
     }
@@ -176,4 +188,23 @@ void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *di
     }
     shape_proto_write(&edit.fields, edit.kind, dims, rank);
     perform(&edit, status);
+}
+
+void edit_handle_data(TF_Output output, Wire data, Wire shape, TF_Status *status) {
+    CLEANUP(edit_done)
+    Edit edit = {output.oper->graph, output.oper, tfd_EditNode_set_held_shape_tag, output.index,
+                 .handle_data = data};
+    write_wire(&edit.fields, edit.kind, shape);
+    perform(&edit, status);
+}
+
+void TF_SetFullType(TF_Graph *graph, TF_Operation *oper, const TF_Buffer *full_type) {
+    if (!operation_check(oper, graph, "edit", 0, NULL) || !full_type ||
+        !is_message(full_type->data, full_type->length))
+        return;
+    graph_enter(graph);
+    process_lock();
+    keep_bytes(graph, buffer_bytes(full_type), &oper->full_type);
+    process_unlock();
+    graph_leave(graph);
 }

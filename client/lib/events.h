@@ -15,6 +15,8 @@ typedef struct Answer {
     char error_text[128];
     TF_Status failure; // another way to make the answer an error
     Loans *loans;      // the request's, which its events share
+    bool
+        takes_shapeless_ops; // an op that has no shape function has unknown shapes, and is no error
 } Answer;
 
 // Does what a serialized Event asks, on the calling thread. Failure is an answer too.

@@ -67,6 +67,8 @@ bool export_settings(Exporter *exporter, const TF_Operation *oper, const char *s
         write_end(writer, opened);
         write_end(writer, entry);
     }
+    if (oper->full_type.size > 0)
+        write_wire(writer, NODE_FULL_TYPE, oper->full_type);
     return true;
 }
 

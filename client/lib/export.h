@@ -14,7 +14,8 @@ void exporter_done(Exporter *exporter);
 // Writes a NodeDef's `input`: "scope/name:index", or for index -1 "^scope/name". `scope` ends in a
 // slash or is empty.
 void export_input(Writer *writer, const char *scope, const char *name, int index);
-// Writes a NodeDef's device and attributes. Those that name nodes or loop frames get `scope`.
+// Writes a NodeDef's device, attributes and full type. Attributes that name nodes or loop frames
+// get `scope`.
 bool export_settings(Exporter *exporter, const TF_Operation *oper, const char *scope,
                      TF_Status *status);
 // Writes a GraphDef's versions and, if wanted, its library.

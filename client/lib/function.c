@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "buffer.h"
 #include "export.h"
+#include "op_defs.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 TF_Function *function_new(Wire definition, TF_Status *status) {
@@ -126,6 +127,18 @@ void TF_GraphCopyFunction(TF_Graph *graph, const TF_Function *function, const TF
         TF_GraphImportGraphDef(graph, &(TF_Buffer){graph_def.data, graph_def.size}, NULL, status);
 }
 
+void TF_GraphRemoveFunction(TF_Graph *graph, const char *name, TF_Status *status) {
+    status_reset(status);
+    CLEANUP(writer_done) Writer fields = {0};
+    CLEANUP(errand_done) Errand errand = {0};
+    if (!graph_check(graph, status) || !errand_begin(&errand, false, status))
+        return;
+    write_text(&fields, tfd_RemoveFunction_name_tag, name ? name : "");
+    CLEANUP(steps_free) Step *step = step_new(tfd_Request_remove_function_tag, &fields, status);
+    if (step && graph_extend(graph, &errand.call, &step, NULL, status))
+        op_def_forget(graph, name ? name : "");
+}
+
 int TF_GraphNumFunctions(TF_Graph *graph) {
     return graph ? graph->function_count : 0;
 }
@@ -136,6 +149,8 @@ int TF_GraphGetFunctions(TF_Graph *graph, TF_Function **functions, int max_count
     CLEANUP(exporter_done) Exporter exporter = {0};
     if (!graph_check(graph, status) || !export_library(&exporter, graph, true, status))
         return 0;
+    if (max_count > 0 && !functions)
+        return FAIL(status, TF_INVALID_ARGUMENT, "the array of functions is NULL");
     Wire library = find_bytes(written(&exporter.writer), GRAPH_LIBRARY), definition;
     int count = 0;
     for (; count < max_count && next_bytes(&library, LIBRARY_FUNCTION, &definition); count++) {

@@ -141,9 +141,10 @@ void graph_detach(TF_Graph *graph) {
     graph->id = 0;
 }
 
-bool graph_send(TF_Graph *graph, Call *call, const Step *step, TF_Status *status) {
+bool graph_send(TF_Graph *graph, Call *call, Step *step, TF_Status *status) {
     if (!check_at_rest(graph, status) || !graph_attach(graph, call->connection, status))
         return false;
+    step->takes_shapeless_ops = graph->takes_shapeless_ops;
     graph->is_changing = true;
     bool applied = step_apply(step, call, graph->id, status);
     graph->is_changing = false;
@@ -224,6 +225,11 @@ bool graph_extend(TF_Graph *graph, Call *call, Step **step, TF_Operation **ret_l
     return committed;
 }
 
+void TF_SetRequireShapeInferenceFns(TF_Graph *graph, bool require) {
+    if (graph)
+        graph->takes_shapeless_ops = !require;
+}
+
 TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
     if (!graph || !name)
         return NULL;
@@ -234,7 +240,7 @@ TF_Operation *TF_GraphOperationByName(TF_Graph *graph, const char *name) {
 }
 
 TF_Operation *TF_GraphNextOperation(TF_Graph *graph, size_t *position) {
-    if (!graph)
+    if (!graph || !position)
         return NULL;
     process_lock();
     const Operations *all = &graph->operations;

@@ -11,6 +11,12 @@ typedef struct Progress {
     uint32_t revision; // the number of edits
 } Progress;
 
+// op_defs.c's. All zeros is none.
+typedef struct OpDefs {
+    Map by_name;
+    Arena arena;
+} OpDefs;
+
 struct TF_Graph {
     atomic_int refs; // the caller's, and one for each session
     _Atomic uint64_t id;
@@ -24,9 +30,10 @@ struct TF_Graph {
     Step *steps;
     Step **steps_end;
     Operations operations;
-    Map op_defs; // op_defs.c's; needs the process lock only
+    OpDefs op_defs; // needs the process lock only
     _Atomic Progress progress;
     atomic_int function_count;
+    atomic_bool takes_shapeless_ops; // custom ones that have no shape function
 
     // From inside.
     bool is_changing;       // a step is with the daemon, which may call the program back
@@ -61,7 +68,7 @@ bool graph_attach(TF_Graph *graph, Connection *connection, TF_Status *status);
 void graph_detach(TF_Graph *graph);
 
 // Attaches the graph and sends the step. Then either record it or detach the graph.
-bool graph_send(TF_Graph *graph, Call *call, const Step *step, TF_Status *status);
+bool graph_send(TF_Graph *graph, Call *call, Step *step, TF_Status *status);
 // With the process lock. Takes over the step.
 void graph_record(TF_Graph *graph, Step **step);
 

@@ -114,23 +114,11 @@ TF_DataType TF_ExpectedOutputDataType(TF_OpKernelContext *context, int index) {
     return check_output(context, index, NULL) ? context->kernel->output_types[index] : 0;
 }
 
-static bool measure(TF_DataType type, const int64_t *dims, int rank, size_t *ret_size,
-                    TF_Status *status) {
-    size_t size = type == TF_STRING ? sizeof(TF_TString) : TF_DataTypeSize(type);
-    if (size == 0)
-        return FAIL(status, TF_UNIMPLEMENTED, "a client cannot hold a tensor of type %d", type);
-    bool valid = rank == 0 || (rank > 0 && dims);
-    for (int i = 0; valid && i < rank; i++)
-        valid = dims[i] >= 0 && !__builtin_mul_overflow(size, dims[i], &size);
-    *ret_size = size;
-    return valid || FAIL(status, TF_INVALID_ARGUMENT, "the shape is negative or too large");
-}
-
 // With a connection, in shared memory if there is any. Strings point elsewhere, so they never are.
 static TF_Tensor *allocate(Connection *connection, TF_DataType type, const int64_t *dims, int rank,
                            TF_Status *status) {
     size_t size = 0;
-    if (!measure(type, dims, rank, &size, status))
+    if (!tensor_measure(type, dims, rank, &size, status))
         return NULL;
     Loan *loan = connection && type != TF_STRING ? loan_take(connection, size) : NULL;
     TF_Tensor *tensor = loan ? TF_NewTensor(type, dims, rank, loan_region(loan)->mapping.data, size,
@@ -212,7 +200,7 @@ TF_Tensor *TF_ForwardInputOrAllocateOutput(TF_OpKernelContext *context, const in
     TF_DataType type = TF_ExpectedOutputDataType(context, output_index);
     size_t size = 0;
     if (!check_output(context, output_index, status) ||
-        !measure(type, dims, num_dims, &size, status))
+        !tensor_measure(type, dims, num_dims, &size, status))
         return NULL;
     for (int i = 0; i < candidate_count; i++) {
         int index = candidate_inputs[i];
@@ -269,7 +257,7 @@ TF_StringView TF_GetResourceMgrDefaultContainerName(TF_OpKernelContext *context)
 
 TF_StringView TF_GetDeviceName(TF_OpKernelContext *context) {
     (void)context;
-    return view_of(text_bytes("/job:localhost/replica:0/task:0/device:CPU:0"));
+    return view_of(text_bytes(CPU_DEVICE));
 }
 
 int TF_GetDeviceId(TF_OpKernelContext *context) {

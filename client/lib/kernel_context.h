@@ -7,6 +7,7 @@
 struct TF_OpKernelContext {
     Connection *connection;
     Kernel *kernel;
+    uint64_t session_id;
     int64_t step;
     TF_Tensor **inputs;
     TF_Tensor **outputs; // NULL until set

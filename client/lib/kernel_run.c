@@ -75,6 +75,7 @@ static bool run(Connection *connection, Kernel *kernel, Wire event, Loan *loan, 
     TF_OpKernelContext context = {
         .connection = connection,
         .kernel = kernel,
+        .session_id = find_number(event, tfd_RunKernel_session_tag),
         .step = (int64_t)find_number(event, tfd_RunKernel_step_tag),
         .failure = &answer->failure,
         .finished = PTHREAD_COND_INITIALIZER,

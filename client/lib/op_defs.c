@@ -6,17 +6,9 @@
 #include "custom_ops.h"
 #include "tensorflow/c/c_api_experimental.h"
 
-// One block from malloc, which the definition's bytes and then its name complete.
-typedef struct OpDef {
-    size_t size;
-    uint8_t bytes[];
-} OpDef;
-
-void op_defs_done(Map *op_defs) {
-    size_t cursor = 0;
-    for (OpDef *op_def; (op_def = map_next(op_defs, &cursor));)
-        free(op_def);
-    map_done(op_defs);
+void op_defs_done(OpDefs *op_defs) {
+    map_done(&op_defs->by_name);
+    arena_done(&op_defs->arena);
 }
 
 // `graph` may be NULL, and `name` empty for every op.
@@ -37,37 +29,37 @@ static bool check_name(const char *name, TF_Status *status) {
     return *name || FAIL(status, TF_NOT_FOUND, "no op has an empty name");
 }
 
-static const OpDef *keep(TF_Graph *graph, const char *name, Wire bytes) {
-    OpDef *op_def = malloc(sizeof *op_def + bytes.size + strlen(name) + 1);
-    if (!op_def)
-        return NULL;
-    op_def->size = bytes.size;
-    char *key = mempcpy(op_def->bytes, bytes.data, bytes.size);
-    memcpy(key, name, strlen(name) + 1);
+static const Wire *keep(OpDefs *op_defs, const char *name, Wire bytes) {
     process_lock();
-    const OpDef *kept = map_get_text(&graph->op_defs, name);
-    if (!kept && map_put_text(&graph->op_defs, key, op_def))
-        kept = take_pointer(&op_def);
+    Wire copy = {arena_copy(&op_defs->arena, bytes.data, bytes.size, 1), bytes.size};
+    Wire *kept = arena_copy(&op_defs->arena, &copy, 1, sizeof copy);
+    const char *key = arena_strdup(&op_defs->arena, name);
+    bool is_kept = copy.data && kept && key && map_put_text(&op_defs->by_name, key, kept);
     process_unlock();
-    free(op_def);
-    return kept;
+    return is_kept ? kept : NULL;
 }
 
 bool op_def_find(TF_Graph *graph, const char *name, Wire *ret, TF_Status *status) {
     process_lock();
-    const OpDef *op_def = map_get_text(&graph->op_defs, name);
+    const Wire *op_def = map_get_text(&graph->op_defs.by_name, name);
     process_unlock();
     if (!op_def) {
         CLEANUP(errand_done) Errand errand = {0};
         Wire list;
         if (!ask_op_list(&errand, graph, name, &list, status))
             return false;
-        op_def = keep(graph, name, find_bytes(list, LIST_ITEM));
+        op_def = keep(&graph->op_defs, name, find_bytes(list, LIST_ITEM));
         if (!op_def)
             return fail_no_memory(status);
     }
-    *ret = (Wire){op_def->bytes, op_def->size};
+    *ret = *op_def;
     return true;
+}
+
+void op_def_forget(TF_Graph *graph, const char *name) {
+    process_lock();
+    map_remove(&graph->op_defs.by_name, name, strlen(name));
+    process_unlock();
 }
 
 void TF_GraphGetOpDef(TF_Graph *graph, const char *op_name, TF_Buffer *op_def, TF_Status *status) {
@@ -84,6 +76,39 @@ int TF_OpIsStateful(const char *op_type, TF_Status *status) {
     Wire list;
     return check_name(op_type, status) && ask_op_list(&errand, NULL, op_type, &list, status) &&
            find_number(find_bytes(list, LIST_ITEM), OP_DEF_IS_STATEFUL);
+}
+
+// A copy that is never freed, and that is made only once for each text.
+static const char *intern(Wire text, TF_Status *status) {
+    static Map texts;
+    process_lock();
+    char *copy = map_get(&texts, text.data, text.size);
+    if (!copy && (copy = strndup((const char *)text.data, text.size)) &&
+        !map_put_text(&texts, copy, copy))
+        free(take_pointer(&copy));
+    process_unlock();
+    if (!copy)
+        fail_no_memory(status);
+    return copy;
+}
+
+const char *TF_GetNumberAttrForOpListInput(const char *op_type, int index, TF_Status *status) {
+    status_reset(status);
+    CLEANUP(errand_done) Errand errand = {0};
+    Wire list, input;
+    if (!check_name(op_type, status) || !ask_op_list(&errand, NULL, op_type, &list, status))
+        return NULL;
+    Wire op_def = find_bytes(list, LIST_ITEM);
+    for (int i = 0; next_bytes(&op_def, OP_DEF_INPUT, &input); i++) {
+        if (i != index)
+            continue;
+        if (find_bytes(input, ARG_NUMBER_ATTR).size > 0)
+            return intern(find_bytes(input, ARG_NUMBER_ATTR), status);
+        status_format(status, TF_NOT_FOUND, "no attribute counts input %d of %s", index, op_type);
+        return NULL;
+    }
+    status_format(status, TF_INVALID_ARGUMENT, "%s has no input %d", op_type, index);
+    return NULL;
 }
 
 TF_Buffer *TF_GetAllOpList(void) {

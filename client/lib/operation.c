@@ -158,8 +158,10 @@ void operation_clear_controls(TF_Operation *oper) {
 bool operation_update(TF_Operation *oper, const TF_Operation *newer) {
     if (newer->output_count < oper->output_count)
         return false;
-    for (int i = 0; i < oper->output_count; i++)
+    for (int i = 0; i < oper->output_count; i++) {
         newer->outputs[i].consumers = oper->outputs[i].consumers;
+        newer->outputs[i].handle_data = oper->outputs[i].handle_data;
+    }
     oper->outputs = newer->outputs;
     oper->output_count = newer->output_count;
     oper->attrs = newer->attrs;

@@ -31,6 +31,7 @@ typedef struct OperationOutput {
     int rank; // -1 if unknown
     const int64_t *dims;
     Consumers consumers;
+    Wire handle_data; // as the program has set it
 } OperationOutput;
 
 typedef struct Attribute {
@@ -46,6 +47,7 @@ struct TF_Operation {
     const char *name;
     const char *type;
     const char *device;
+    Wire full_type; // a serialized FullTypeDef that the program has set, kept only to be exported
     Edge *inputs;
     Edge *controls;
     OperationOutput *outputs;

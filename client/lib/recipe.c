@@ -74,6 +74,7 @@ bool step_apply(const Step *step, Call *call, uint64_t graph_id, TF_Status *stat
     bool attaches = step->blob >= 0 && call->connection->passes_descriptors;
     Writer *request = &call->request;
     request->size = 0;
+    call->takes_shapeless_ops = step->takes_shapeless_ops;
     size_t opened = write_open(request, step->tag);
     write_number(request, tfd_ImportGraph_graph_tag, graph_id);
     write_raw(request, step->fields.data, step->fields.size);

@@ -5,12 +5,13 @@
 #include "call.h"
 #include "options.h"
 
-// One request that changed the graph: an ImportGraph, an AddNode or an EditNode.
+// One request that changed the graph: an ImportGraph, an AddNode, an EditNode or a RemoveFunction.
 typedef struct Step Step;
 struct Step {
     uint32_t tag; // in a Request
     int blob;     // an import's GraphDef in a sealed memfd, which the daemon reads in place; or -1
     Wire fields;  // all but the graph's id; from malloc
+    bool takes_shapeless_ops; // as its graph did at the time
     Step *next;
 };
 

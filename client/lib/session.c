@@ -8,20 +8,19 @@
 #include "kernel.h"
 #include "lanes.h"
 
+static LIST_HEAD(, TF_Session) sessions = LIST_HEAD_INITIALIZER(sessions);
+
 static Wire config_of(const TF_SessionOptions *options) {
     return options ? options->config : (Wire){0};
 }
 
-static bool check_arguments(const TF_Graph *graph, const TF_SessionOptions *options,
-                            TF_Status *status) {
-    if (!graph_check(graph, status))
-        return false;
+static bool check_options(const TF_SessionOptions *options, TF_Status *status) {
     if (options && options->has_target)
         return FAIL(status, TF_NOT_FOUND, "tfd runs sessions on this machine only: set no target");
     return true;
 }
 
-static TF_Session *session_new(TF_Graph *graph, Wire config, TF_Status *status) {
+static TF_Session *session_new(TF_Graph *graph, Wire config, bool is_contexts, TF_Status *status) {
     TF_Session *session = calloc(1, sizeof *session);
     if (!session || !bytes_copy(config, &session->config)) {
         free(session);
@@ -30,13 +29,20 @@ static TF_Session *session_new(TF_Graph *graph, Wire config, TF_Status *status) 
     }
     session->refs = 1;
     session->graph = graph;
+    session->is_contexts = is_contexts;
     graph->refs++;
+    process_lock();
+    LIST_INSERT_HEAD(&sessions, session, link);
+    process_unlock();
     return session;
 }
 
 static void session_free(TF_Session **session) {
     if (!*session)
         return;
+    process_lock();
+    LIST_REMOVE(*session, link);
+    process_unlock();
     graph_unref((*session)->graph);
     bytes_free(&(*session)->config);
     sight_done(&(*session)->sight);
@@ -102,15 +108,49 @@ uint64_t session_attach(TF_Session *session, Connection *connection, TF_Status *
     return id;
 }
 
-TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *options, TF_Status *status) {
+static TF_Session *open_session(TF_Graph *graph, const TF_SessionOptions *options, bool is_contexts,
+                                TF_Status *status) {
     status_reset(status);
-    if (!check_arguments(graph, options, status))
+    if (!graph_check(graph, status) || !check_options(options, status))
         return NULL;
     CLEANUP(client_release) Connection *connection = client_connect(status);
     if (!connection)
         return NULL;
-    CLEANUP(session_free) TF_Session *session = session_new(graph, config_of(options), status);
+    CLEANUP(session_free)
+    TF_Session *session = session_new(graph, config_of(options), is_contexts, status);
     return session && session_attach(session, connection, status) ? take_pointer(&session) : NULL;
+}
+
+TF_Session *TF_NewSession(TF_Graph *graph, const TF_SessionOptions *options, TF_Status *status) {
+    return open_session(graph, options, false, status);
+}
+
+TF_Session *session_new_for_context(const TF_SessionOptions *options, TF_Status *status) {
+    TF_Graph *graph = TF_NewGraph();
+    if (!graph) {
+        fail_no_memory(status);
+        return NULL;
+    }
+    TF_Session *session = open_session(graph, options, true, status);
+    TF_DeleteGraph(graph);
+    return session;
+}
+
+// With the lock. False for a session that is being deleted.
+static bool try_ref(TF_Session *session) {
+    int refs = session->refs;
+    while (refs > 0 && !atomic_compare_exchange_weak(&session->refs, &refs, refs + 1)) {
+    }
+    return refs > 0;
+}
+
+TF_Session *session_find(uint64_t id) {
+    process_lock();
+    TF_Session *session = LIST_FIRST(&sessions);
+    while (session && !(session->id == id && try_ref(session)))
+        session = LIST_NEXT(session, link);
+    process_unlock();
+    return session;
 }
 
 static bool check_model_name(const char *directory, const char *const *tags, int tag_count,
@@ -151,7 +191,7 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *options,
                                          const char *const *tags, int tag_count, TF_Graph *graph,
                                          TF_Buffer *meta_graph_def, TF_Status *status) {
     status_reset(status);
-    if (!check_arguments(graph, options, status) ||
+    if (!graph_check(graph, status) || !check_options(options, status) ||
         !check_model_name(export_dir, tags, tag_count, status) ||
         !buffer_check_input(run_options, "RunOptions", status) ||
         !buffer_check_empty(meta_graph_def, "MetaGraphDef", status))
@@ -159,7 +199,7 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *options,
     CLEANUP(model_free)
     Model *model = model_new(export_dir, tags, tag_count, config_of(options), status);
     CLEANUP(session_free)
-    TF_Session *session = model ? session_new(graph, (Wire){0}, status) : NULL;
+    TF_Session *session = model ? session_new(graph, (Wire){0}, false, status) : NULL;
     if (!session || !load(session, &model, buffer_bytes(run_options), meta_graph_def, status))
         return NULL;
     return take_pointer(&session);
@@ -179,8 +219,15 @@ void TF_ExtendSession(TF_Session *session, TF_Status *status) {
         sight_extend(&errand.call, id, (Progress){0}, status);
 }
 
-// A run that is making the session again looks at `closed` after setting the id, so one of the two
-// sees the other.
+// `closed` has been set before `id` was read. A run that is making the session again looks at the
+// first after setting the second, so one of the two sees the other.
+static void announce_closed(uint64_t id) {
+    CLEANUP(client_release) Connection *connection = client_current();
+    if (connection && connection_owns(connection, id))
+        connection_notify(connection, tfd_Request_close_session_tag, tfd_CloseSession_fields,
+                          &(tfd_CloseSession){.session = id});
+}
+
 void TF_CloseSession(TF_Session *session, TF_Status *status) {
     status_reset(status);
     if (!session) {
@@ -188,11 +235,27 @@ void TF_CloseSession(TF_Session *session, TF_Status *status) {
         return;
     }
     session->closed = true;
-    uint64_t id = session->id;
-    CLEANUP(client_release) Connection *connection = client_current();
-    if (connection && connection_owns(connection, id))
-        connection_notify(connection, tfd_Request_close_session_tag, tfd_CloseSession_fields,
-                          &(tfd_CloseSession){.session = id});
+    announce_closed(session->id);
+}
+
+static bool close_any_session(void) {
+    process_lock();
+    TF_Session *session = LIST_FIRST(&sessions);
+    while (session && (session->is_contexts || atomic_exchange(&session->closed, true)))
+        session = LIST_NEXT(session, link);
+    uint64_t id = session ? session->id : 0;
+    process_unlock();
+    announce_closed(id);
+    return session;
+}
+
+// No variable outlasts its session, so closing them all clears every container.
+void TF_Reset(const TF_SessionOptions *options, const char **containers, int count,
+              TF_Status *status) {
+    (void)containers, (void)count;
+    status_reset(status);
+    for (bool goes_on = check_options(options, status); goes_on;)
+        goes_on = close_any_session();
 }
 
 // The id of a session that the graph has loaded for this one, and that it has not picked up; or 0.

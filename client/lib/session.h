@@ -7,7 +7,8 @@
 struct TF_Session {
     atomic_int refs; // the program's, and one for each asynchronous run
     TF_Graph *graph;
-    bool is_models; // made by loading the graph's model, rather than from `config`
+    bool is_models;   // made by loading the graph's model, rather than from `config`
+    bool is_contexts; // an eager context's, which the program does not see
     Wire config;
     Sight sight;
 
@@ -16,10 +17,17 @@ struct TF_Session {
     _Atomic uint64_t written_id; // of the daemon's session that has state no recipe gives, or 0
     atomic_bool closed;
     atomic_bool has_large_results; // an asynchronous run of it would have liked a region
+    LIST_ENTRY(TF_Session) link;   // among all sessions; guarded by the process lock
 };
 
 // The session's id on `connection`, where it is made from its recipe if need be; or 0.
 uint64_t session_attach(TF_Session *session, Connection *connection, TF_Status *status);
+
+// Like TF_NewSession on an empty graph, for an eager context.
+TF_Session *session_new_for_context(const TF_SessionOptions *options, TF_Status *status);
+
+// A reference to the session that has that id, or NULL.
+TF_Session *session_find(uint64_t id);
 
 // The last reference deletes the daemon's session too.
 void session_unref(TF_Session *session);

@@ -262,10 +262,11 @@ static void write_shape(Writer *answer, const TF_ShapeHandle *shape) {
     write_message(answer, tfd_Answer_shapes_tag, tfd_NodeOutput_fields, &output);
 }
 
-static bool infer(TF_ShapeInferenceContext *context, TF_Status *status) {
+static bool infer(TF_ShapeInferenceContext *context, bool may_lack_function, TF_Status *status) {
     const CustomOp *op = custom_op_find(find_bytes(context->node_def, NODE_OP));
     if (!op || !op->infer_shapes)
-        return FAIL(status, TF_INVALID_ARGUMENT, "the op has no shape function");
+        return may_lack_function ||
+               FAIL(status, TF_INVALID_ARGUMENT, "the op has no shape function");
     op->infer_shapes(context, status);
     return status->code == TF_OK;
 }
@@ -273,7 +274,8 @@ static bool infer(TF_ShapeInferenceContext *context, TF_Status *status) {
 void serve_infer_shapes(Connection *connection, Wire body, Answer *answer) {
     (void)connection;
     CLEANUP(context_done) TF_ShapeInferenceContext context = {0};
-    if (context_init(&context, body, &answer->failure) && infer(&context, &answer->failure))
+    if (context_init(&context, body, &answer->failure) &&
+        infer(&context, answer->takes_shapeless_ops, &answer->failure))
         for (size_t i = 0; i < context.output_count; i++)
             write_shape(&answer->more, &context.outputs[i]);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/util.h"
+#include "tensorflow/c/c_api_experimental.h"
 
 struct Payload {
     Payload *next;
@@ -87,15 +88,19 @@ void TF_DeleteStatus(TF_Status *status) {
 }
 
 TF_Code TF_GetCode(const TF_Status *status) {
-    return status->code;
+    return status ? status->code : TF_INVALID_ARGUMENT;
 }
 
 const char *TF_Message(const TF_Status *status) {
-    return status->message ? status->message : "";
+    return status && status->message ? status->message : "";
 }
 
 void TF_SetStatus(TF_Status *status, TF_Code code, const char *message) {
     status_format(status, code, "%s", message ? message : "");
+}
+
+void TF_MakeInternalErrorStatus(TF_Status *status, const char *message) {
+    TF_SetStatus(status, TF_INTERNAL, message);
 }
 
 void TF_SetStatusFromIOError(TF_Status *status, int error_code, const char *context) {
@@ -104,7 +109,7 @@ void TF_SetStatusFromIOError(TF_Status *status, int error_code, const char *cont
 }
 
 void TF_SetPayload(TF_Status *status, const char *key, const char *value) {
-    if (status->code == TF_OK)
+    if (!status || status->code == TF_OK || !key || !value)
         return;
     size_t key_size = strlen(key) + 1, value_size = strlen(value) + 1;
     Payload *payload = malloc(sizeof *payload + key_size + value_size);
@@ -123,6 +128,8 @@ void TF_SetPayload(TF_Status *status, const char *key, const char *value) {
 }
 
 void TF_ForEachPayload(const TF_Status *status, TF_PayloadVisitor visitor, void *capture) {
+    if (!status || !visitor)
+        return;
     for (const Payload *payload = status->payloads; payload; payload = payload->next)
         visitor(payload->key, payload->value, capture);
 }

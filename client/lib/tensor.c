@@ -63,6 +63,18 @@ static int64_t count_bytes(TF_DataType type, int64_t count) {
     return count < 0 || __builtin_mul_overflow(count, TF_DataTypeSize(type), &size) ? -1 : size;
 }
 
+bool tensor_measure(TF_DataType type, const int64_t *dims, int rank, size_t *ret_size,
+                    TF_Status *status) {
+    size_t size = type == TF_STRING ? sizeof(TF_TString) : TF_DataTypeSize(type);
+    if (size == 0)
+        return FAIL(status, TF_UNIMPLEMENTED, "a client cannot hold a tensor of type %d", type);
+    bool valid = rank == 0 || (rank > 0 && dims);
+    for (int i = 0; valid && i < rank; i++)
+        valid = dims[i] >= 0 && !__builtin_mul_overflow(size, dims[i], &size);
+    *ret_size = size;
+    return valid || FAIL(status, TF_INVALID_ARGUMENT, "the shape is negative or too large");
+}
+
 // With `foreign_data` NULL, the block has room for the data too.
 static TF_Tensor *tensor_new(TF_DataType type, const int64_t *dims, int rank, void *foreign_data,
                              size_t length) {
@@ -121,14 +133,13 @@ TF_Tensor *TF_AllocateTensor(TF_DataType type, const int64_t *dims, int num_dims
     return tensor;
 }
 
-TF_Tensor *TF_NewTensor(TF_DataType type, const int64_t *dims, int num_dims, void *data,
-                        size_t length, void (*deallocator)(void *data, size_t length, void *arg),
-                        void *deallocator_arg) {
-    bool in_place = data && ((uintptr_t)data % ALIGNMENT == 0 || TF_DataTypeSize(type) == 0);
+TF_Tensor *tensor_wrap(TF_DataType type, const int64_t *dims, int rank, void *data, size_t length,
+                       bool in_place, void (*deallocator)(void *data, size_t length, void *arg),
+                       void *deallocator_arg) {
     TF_Tensor *tensor = NULL;
     if (data || length == 0)
-        tensor = tensor_new(type, dims, num_dims, in_place ? data : NULL, length);
-    if (tensor && in_place) {
+        tensor = tensor_new(type, dims, rank, in_place ? data : NULL, length);
+    if (tensor && in_place && data) {
         tensor->storage->deallocator = deallocator;
         tensor->storage->deallocator_arg = deallocator_arg;
         return tensor;
@@ -138,6 +149,13 @@ TF_Tensor *TF_NewTensor(TF_DataType type, const int64_t *dims, int num_dims, voi
     if (deallocator)
         deallocator(data, length, deallocator_arg);
     return tensor;
+}
+
+TF_Tensor *TF_NewTensor(TF_DataType type, const int64_t *dims, int num_dims, void *data,
+                        size_t length, void (*deallocator)(void *data, size_t length, void *arg),
+                        void *deallocator_arg) {
+    bool in_place = (uintptr_t)data % ALIGNMENT == 0 || TF_DataTypeSize(type) == 0;
+    return tensor_wrap(type, dims, num_dims, data, length, in_place, deallocator, deallocator_arg);
 }
 
 TF_Tensor *tensor_alias(const TF_Tensor *tensor) {
@@ -170,35 +188,35 @@ void TF_DeleteTensor(TF_Tensor *tensor) {
 }
 
 TF_DataType TF_TensorType(const TF_Tensor *tensor) {
-    return tensor->type;
+    return tensor ? tensor->type : (TF_DataType)0;
 }
 
 int TF_NumDims(const TF_Tensor *tensor) {
-    return tensor->rank;
+    return tensor ? tensor->rank : 0;
 }
 
 int64_t TF_Dim(const TF_Tensor *tensor, int dim_index) {
-    return dim_index >= 0 && dim_index < tensor->rank ? tensor->dims[dim_index] : -1;
+    return dim_index >= 0 && dim_index < TF_NumDims(tensor) ? tensor->dims[dim_index] : -1;
 }
 
 int64_t TF_TensorElementCount(const TF_Tensor *tensor) {
-    return tensor->element_count;
+    return tensor ? tensor->element_count : 0;
 }
 
 size_t TF_TensorByteSize(const TF_Tensor *tensor) {
-    return tensor->storage->length;
+    return tensor ? tensor->storage->length : 0;
 }
 
 void *TF_TensorData(const TF_Tensor *tensor) {
-    return tensor->storage->data;
+    return tensor ? tensor->storage->data : NULL;
 }
 
 bool TF_TensorIsAligned(const TF_Tensor *tensor) {
-    return (uintptr_t)tensor->storage->data % ALIGNMENT == 0;
+    return (uintptr_t)TF_TensorData(tensor) % ALIGNMENT == 0;
 }
 
 TF_Tensor *TF_TensorMaybeMove(TF_Tensor *tensor) {
-    return !tensor->storage->foreign && tensor->storage->users == 1 ? tensor : NULL;
+    return tensor && !tensor->storage->foreign && tensor->storage->users == 1 ? tensor : NULL;
 }
 
 // The shape is valid. False if there is no memory.
@@ -216,7 +234,7 @@ static bool set_shape(TF_Tensor *tensor, const int64_t *dims, int rank) {
 }
 
 void TF_SetShape(TF_Tensor *tensor, const int64_t *dims, int num_dims) {
-    if (count_elements(dims, num_dims) >= 0)
+    if (tensor && count_elements(dims, num_dims) >= 0)
         set_shape(tensor, dims, num_dims);
 }
 

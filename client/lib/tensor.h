@@ -29,5 +29,14 @@ struct TF_Tensor {
     int64_t first_dims[];
 };
 
+// The bytes that such a tensor's elements take.
+bool tensor_measure(TF_DataType type, const int64_t *dims, int rank, size_t *ret_size,
+                    TF_Status *status);
+
+// As TF_NewTensor, which is `in_place` only for data that is aligned.
+TF_Tensor *tensor_wrap(TF_DataType type, const int64_t *dims, int rank, void *data, size_t length,
+                       bool in_place, void (*deallocator)(void *data, size_t length, void *arg),
+                       void *deallocator_arg);
+
 // Another tensor on the same data, or NULL if there is no memory.
 TF_Tensor *tensor_alias(const TF_Tensor *tensor);

@@ -163,6 +163,18 @@ TF_CAPI_EXPORT void TF_SetRequestedDevice(TF_Graph *graph, TF_Operation *oper, c
 // Adds to what is known of the shape, which it must not contradict. -1 is unknown.
 TF_CAPI_EXPORT void TF_GraphSetTensorShape(TF_Graph *graph, TF_Output output, const int64_t *dims,
                                            int rank, TF_Status *status);
+// A serialized FullTypeDef, which is only exported with the operation.
+TF_CAPI_EXPORT void TF_SetFullType(TF_Graph *graph, TF_Operation *oper, const TF_Buffer *full_type);
+
+// What a resource or a variant holds, as a serialized HandleData. Later operations infer their
+// shapes from it.
+TF_CAPI_EXPORT void TF_SetHandleShapeAndType(TF_Graph *graph, TF_Output output, const void *proto,
+                                             size_t length, TF_Status *status);
+// For the caller to delete. NULL unless it has been set, or the output is a variable's handle.
+TF_CAPI_EXPORT TF_Buffer *TF_GetHandleShapeAndType(TF_Graph *graph, TF_Output output);
+
+// If turned off, a registered op needs no shape function: its shapes are then unknown.
+TF_CAPI_EXPORT void TF_SetRequireShapeInferenceFns(TF_Graph *graph, bool require);
 
 // Loops
 
@@ -460,7 +472,8 @@ TF_LoadSessionFromSavedModel(const TF_SessionOptions *options, const TF_Buffer *
 
 // Feeds `input_values` to `inputs`, runs `targets`, and computes `outputs`. The caller keeps the
 // input values and deletes the output values, which are all NULL on failure. `run_options` is a
-// serialized RunOptions, and `run_metadata` receives a serialized RunMetadata; either may be NULL.
+// serialized RunOptions, and `run_metadata` receives a serialized RunMetadata, with the time of
+// each step if the options ask for a trace; either may be NULL.
 TF_CAPI_EXPORT void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options,
                                   const TF_Output *inputs, TF_Tensor *const *input_values,
                                   int input_count, const TF_Output *outputs,
@@ -493,6 +506,36 @@ TF_CAPI_EXPORT void TF_CloseSession(TF_Session *session, TF_Status *status);
 // No other call on the session may be in progress. It need not have been closed.
 TF_CAPI_EXPORT void TF_DeleteSession(TF_Session *session, TF_Status *status);
 
+// Closes every session of this process, whatever `containers` are named.
+TF_CAPI_EXPORT void TF_Reset(const TF_SessionOptions *options, const char **containers, int count,
+                             TF_Status *status);
+
+// The older calls. Such a session has a graph of its own, whose tensors go by "node" or
+// "node:index"; a name that it lacks is NOT_FOUND. In all else they are as the calls above.
+
+typedef struct TF_DeprecatedSession TF_DeprecatedSession;
+
+TF_CAPI_EXPORT TF_DeprecatedSession *TF_NewDeprecatedSession(const TF_SessionOptions *options,
+                                                             TF_Status *status);
+TF_CAPI_EXPORT void TF_CloseDeprecatedSession(TF_DeprecatedSession *session, TF_Status *status);
+TF_CAPI_EXPORT void TF_DeleteDeprecatedSession(TF_DeprecatedSession *session, TF_Status *status);
+// Adds the nodes of a serialized GraphDef, which may take inputs from those added before.
+TF_CAPI_EXPORT void TF_ExtendGraph(TF_DeprecatedSession *session, const void *proto, size_t length,
+                                   TF_Status *status);
+TF_CAPI_EXPORT void TF_Run(TF_DeprecatedSession *session, const TF_Buffer *run_options,
+                           const char **input_names, TF_Tensor **inputs, int input_count,
+                           const char **output_names, TF_Tensor **outputs, int output_count,
+                           const char **target_names, int target_count, TF_Buffer *run_metadata,
+                           TF_Status *status);
+TF_CAPI_EXPORT void TF_PRunSetup(TF_DeprecatedSession *session, const char **input_names,
+                                 int input_count, const char **output_names, int output_count,
+                                 const char **target_names, int target_count, const char **handle,
+                                 TF_Status *status);
+TF_CAPI_EXPORT void TF_PRun(TF_DeprecatedSession *session, const char *handle,
+                            const char **input_names, TF_Tensor **inputs, int input_count,
+                            const char **output_names, TF_Tensor **outputs, int output_count,
+                            const char **target_names, int target_count, TF_Status *status);
+
 // ---- Plugins ----
 
 // Borrowed bytes, which need not end in a NUL.
@@ -514,7 +557,6 @@ TF_CAPI_EXPORT void TF_DeleteLibraryHandle(TF_Library *library);
 
 // There is one device, the CPU.
 typedef struct TF_DeviceList TF_DeviceList;
-typedef struct TF_DeprecatedSession TF_DeprecatedSession;
 
 TF_CAPI_EXPORT TF_DeviceList *TF_SessionListDevices(TF_Session *session, TF_Status *status);
 TF_CAPI_EXPORT TF_DeviceList *TF_DeprecatedSessionListDevices(TF_DeprecatedSession *session,
@@ -532,6 +574,9 @@ TF_CAPI_EXPORT int64_t TF_DeviceListMemoryBytes(const TF_DeviceList *list, int i
 // Not 0, and different for each live session or context of this process.
 TF_CAPI_EXPORT uint64_t TF_DeviceListIncarnation(const TF_DeviceList *list, int index,
                                                  TF_Status *status);
+
+// The library logs nothing, so the listener is never called.
+TF_CAPI_EXPORT void TF_RegisterLogListener(void (*listener)(const char *message));
 
 // ---- Not implemented ----
 //

@@ -203,6 +203,13 @@ TF_CAPI_EXPORT TF_StringView TF_GetOpKernelRequestedInput(TF_OpKernelContext *co
                                                           size_t index);
 TF_CAPI_EXPORT TF_StringView TF_GetResourceMgrDefaultContainerName(TF_OpKernelContext *context);
 
+// Of the kernel's session and its graph. The buffers are empty to start with.
+TF_CAPI_EXPORT void TF_GetSerializedConfigProto(TF_OpKernelContext *context, TF_Buffer *config,
+                                                TF_Status *status);
+TF_CAPI_EXPORT void TF_GetSerializedFunctionDefLibrary(TF_OpKernelContext *context,
+                                                       TF_Buffer *library, TF_Status *status);
+TF_CAPI_EXPORT int TF_GetGraphDefVersion(TF_OpKernelContext *context);
+
 // The device is always CPU 0, whose memory is the host's and which has no stream.
 typedef struct SP_Stream_st *SP_Stream;
 TF_CAPI_EXPORT TF_StringView TF_GetDeviceName(TF_OpKernelContext *context);
@@ -211,6 +218,20 @@ TF_CAPI_EXPORT bool TF_IsHostMemoryInput(TF_OpKernelContext *context, int index,
 TF_CAPI_EXPORT bool TF_IsHostMemoryOutput(TF_OpKernelContext *context, int index,
                                           TF_Status *status);
 TF_CAPI_EXPORT SP_Stream TF_GetStream(TF_OpKernelContext *context, TF_Status *status);
+
+// ---- Not implemented: see c_api.h ----
+
+// It has the size of TensorFlow's, since it is returned by value.
+typedef struct TF_RendezvousThunk {
+    void *rendezvous;
+    void (*methods[3])(void);
+} TF_RendezvousThunk;
+
+TF_CAPI_EXPORT TF_RendezvousThunk TF_GetRendezvous(TF_OpKernelContext *context);
+TF_CAPI_EXPORT uint64_t TF_GetFrameId(TF_OpKernelContext *context);
+TF_CAPI_EXPORT int64_t TF_GetIterId(TF_OpKernelContext *context);
+TF_CAPI_EXPORT void TF_GetSerializedResourceHandleProto(TF_OpKernelContext *context, int index,
+                                                        TF_Buffer *handle, TF_Status *status);
 
 #ifdef __cplusplus
 }

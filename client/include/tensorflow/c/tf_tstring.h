@@ -1,6 +1,10 @@
 // The inline TF_TString_ functions as symbols, for languages that cannot compile a C header.
 #pragma once
 
+// C++ wrappers choose between this layout of strings and an older one by TensorFlow's include
+// guard.
+#define TENSORFLOW_C_TF_TSTRING_H_
+
 #include "tensorflow/c/c_api_macros.h"
 #include "tensorflow/c/tf_tensor.h"
 #include "tensorflow/core/platform/ctstring.h"
