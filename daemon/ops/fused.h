@@ -1,9 +1,14 @@
 // The ops that the planner's fusion emits. They have no signature, so no graph can name them.
-//
-// Each computes activation(product(x, weights) + bias + addend) in float, and keeps the attributes
-// of the op that it replaces.
 #pragma once
 
+// Activations of floats that graphs spell out in several ops.
+#define FUSED_GELU "FusedGelu"
+#define FUSED_GELU_TANH "FusedGeluTanh"
+#define FUSED_SWISH "FusedSwish"
+#define FUSED_HARD_SWISH "FusedHardSwish"
+
+// Each of these computes activation(product(x, weights) + bias + addend) in float, and keeps the
+// attributes of the op that it replaces.
 #define FUSED_CONV "FusedConv2D"                    // NHWC
 #define FUSED_DEPTHWISE_CONV "FusedDepthwiseConv2D" // NHWC; may have explicit padding
 #define FUSED_MATMUL "FusedMatMul"
@@ -26,4 +31,8 @@ typedef enum Activation {
     ACTIVATION_ELU,
     ACTIVATION_SIGMOID,
     ACTIVATION_TANH,
+    ACTIVATION_GELU,
+    ACTIVATION_GELU_TANH,
+    ACTIVATION_SWISH,
+    ACTIVATION_HARD_SWISH,
 } Activation;

@@ -28,6 +28,15 @@ VECTOR_CLONES static void scale_negatives(float *values, int64_t count, float al
 }
 
 void activator_apply(const Activator *activator, float *values, int64_t count) {
+    static const VectorFunction functions[] = {
+        [ACTIVATION_ELU] = VECTOR_ELU,
+        [ACTIVATION_SIGMOID] = VECTOR_SIGMOID,
+        [ACTIVATION_TANH] = VECTOR_TANH,
+        [ACTIVATION_GELU] = VECTOR_GELU,
+        [ACTIVATION_GELU_TANH] = VECTOR_GELU_TANH,
+        [ACTIVATION_SWISH] = VECTOR_SWISH,
+        [ACTIVATION_HARD_SWISH] = VECTOR_HARD_SWISH,
+    };
     switch (activator->kind) {
     case ACTIVATION_NONE:
         break;
@@ -38,15 +47,8 @@ void activator_apply(const Activator *activator, float *values, int64_t count) {
     case ACTIVATION_LEAKY_RELU:
         scale_negatives(values, count, activator->alpha);
         break;
-    case ACTIVATION_ELU:
-        vector_map(VECTOR_ELU, values, values, count);
-        break;
-    case ACTIVATION_SIGMOID:
-        vector_map(VECTOR_SIGMOID, values, values, count);
-        break;
-    case ACTIVATION_TANH:
-        vector_map(VECTOR_TANH, values, values, count);
-        break;
+    default:
+        vector_map(functions[activator->kind], values, values, count);
     }
 }
 

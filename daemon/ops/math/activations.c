@@ -1,4 +1,5 @@
 // Activation functions, and the gradients that a model which differentiates itself needs.
+#include "ops/fused.h"
 #include "ops/math/loops.h"
 #include "ops/op.h"
 
@@ -21,6 +22,11 @@ const Op activation_ops[] = {
     UNARY_OP("Sigmoid", {INEXACT(sigmoid)}, .cost = 6),
     UNARY_OP("Softplus", {FLOATS(softplus)}, .cost = 12),
     UNARY_OP("Softsign", {FLOATS(softsign)}, .cost = 1),
+
+    UNARY_OP(FUSED_GELU, {[DT_FLOAT] = gelu_float}, .cost = 8),
+    UNARY_OP(FUSED_GELU_TANH, {[DT_FLOAT] = gelu_tanh_float}, .cost = 6),
+    UNARY_OP(FUSED_HARD_SWISH, {[DT_FLOAT] = hard_swish_float}),
+    UNARY_OP(FUSED_SWISH, {[DT_FLOAT] = swish_float}, .cost = 6),
 
     GRADIENT_OP("EluGrad", {FLOATS(elu_gradient)}),
     GRADIENT_OP("InvGrad", {INEXACT(reciprocal_gradient)}),

@@ -34,6 +34,13 @@ static const char *NAME(selu)(const Span *span) {
 }
 #endif
 
+#if IS_FLOAT32
+MAPPED(gelu, VECTOR_GELU, )
+MAPPED(gelu_tanh, VECTOR_GELU_TANH, )
+MAPPED(hard_swish, VECTOR_HARD_SWISH, )
+MAPPED(swish, VECTOR_SWISH, )
+#endif
+
 #if !IS_INTEGER
 MAPPED(sigmoid, VECTOR_SIGMOID, 1 / (1 + exp(-x)))
 

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "ops/math/exponentials.h"
+
 #if defined(__x86_64__) && defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 35)
 #define HAVE_LIBMVEC
 
@@ -25,27 +27,26 @@ static float elu(float x) {
     return x < 0 ? expm1f(x) : x;
 }
 
-static float sigmoid(float x) {
-    float small = expf(-fabsf(x));
-    return (x < 0 ? small : 1) / (1 + small);
-}
-
 static float softplus(float x) {
     return (x > 0 ? x : 0) + log1pf(expf(-fabsf(x)));
 }
 
 static float (*const scalar_functions[VECTOR_FUNCTION_COUNT])(float) = {
-    [VECTOR_ACOS] = acosf,        [VECTOR_ACOSH] = acoshf, [VECTOR_ASIN] = asinf,
-    [VECTOR_ASINH] = asinhf,      [VECTOR_ATAN] = atanf,   [VECTOR_ATANH] = atanhf,
-    [VECTOR_COS] = cosf,          [VECTOR_COSH] = coshf,   [VECTOR_ELU] = elu,
-    [VECTOR_ERF] = erff,          [VECTOR_ERFC] = erfcf,   [VECTOR_EXP] = expf,
-    [VECTOR_EXPM1] = expm1f,      [VECTOR_LOG] = logf,     [VECTOR_LOG1P] = log1pf,
-    [VECTOR_SIGMOID] = sigmoid,   [VECTOR_SIN] = sinf,     [VECTOR_SINH] = sinhf,
-    [VECTOR_SOFTPLUS] = softplus, [VECTOR_TAN] = tanf,     [VECTOR_TANH] = tanhf,
+    [VECTOR_ACOS] = acosf,       [VECTOR_ACOSH] = acoshf,      [VECTOR_ASIN] = asinf,
+    [VECTOR_ASINH] = asinhf,     [VECTOR_ATAN] = atanf,        [VECTOR_ATANH] = atanhf,
+    [VECTOR_COS] = cosf,         [VECTOR_COSH] = coshf,        [VECTOR_ELU] = elu,
+    [VECTOR_ERF] = erff,         [VECTOR_ERFC] = erfcf,        [VECTOR_EXPM1] = expm1f,
+    [VECTOR_LOG] = logf,         [VECTOR_LOG1P] = log1pf,      [VECTOR_SIN] = sinf,
+    [VECTOR_SINH] = sinhf,       [VECTOR_SOFTPLUS] = softplus, [VECTOR_TAN] = tanf,
     [VECTOR_EXP_ROUNDED] = expf,
 };
 
 void vector_map(VectorFunction function, float *target, const float *source, int64_t count) {
+    ArrayFunction *own = exponentials_best()->functions[function];
+    if (own) {
+        own(target, source, count);
+        return;
+    }
 #ifdef HAVE_LIBMVEC
     if (__builtin_cpu_supports("avx512dq")) {
         map_avx512(function, target, source, count);

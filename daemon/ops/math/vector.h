@@ -27,12 +27,16 @@ typedef enum VectorFunction {
     VECTOR_EXP,         // may give zero in place of a denormal
     VECTOR_EXP_ROUNDED, // the same, but to the nearest float, at twice the cost
     VECTOR_EXPM1,
+    VECTOR_GELU,      // in its tail, as exact as an argument that is off by 1 ulp allows
+    VECTOR_GELU_TANH, // likewise
+    VECTOR_HARD_SWISH,
     VECTOR_LOG,
     VECTOR_LOG1P,
     VECTOR_SIGMOID,
     VECTOR_SIN,
     VECTOR_SINH,
     VECTOR_SOFTPLUS,
+    VECTOR_SWISH,
     VECTOR_TAN,
     VECTOR_TANH,
     VECTOR_FUNCTION_COUNT

@@ -13,7 +13,7 @@ TARGET Floats LIBMVEC(acosf)(Floats), LIBMVEC(acoshf)(Floats), LIBMVEC(asinf)(Fl
     LIBMVEC(asinhf)(Floats), LIBMVEC(atanf)(Floats), LIBMVEC(atanhf)(Floats), LIBMVEC(cosf)(Floats),
     LIBMVEC(coshf)(Floats), LIBMVEC(erff)(Floats), LIBMVEC(erfcf)(Floats), LIBMVEC(expf)(Floats),
     LIBMVEC(expm1f)(Floats), LIBMVEC(logf)(Floats), LIBMVEC(log1pf)(Floats), LIBMVEC(sinf)(Floats),
-    LIBMVEC(sinhf)(Floats), LIBMVEC(tanf)(Floats), LIBMVEC(tanhf)(Floats);
+    LIBMVEC(sinhf)(Floats), LIBMVEC(tanf)(Floats);
 TARGET Doubles LIBMVEC_DOUBLE(exp)(Doubles);
 
 TARGET static Floats NAME(choose)(Mask mask, Floats yes, Floats no) {
@@ -46,11 +46,6 @@ TARGET static Floats NAME(exp_rounded)(Floats x) {
     return (Floats)(~underflows & (Mask) __builtin_convertvector(wide.whole, Floats));
 }
 
-TARGET static Floats NAME(sigmoid)(Floats x) {
-    Floats small = NAME(exp)(NAME(minus_abs)(x));
-    return NAME(choose)(x < 0, small, (Floats){0} + 1) / (1 + small);
-}
-
 TARGET static Floats NAME(softplus)(Floats x) {
     return (Floats)((x > 0) & (Mask)x) + LIBMVEC(log1pf)(NAME(exp)(NAME(minus_abs)(x)));
 }
@@ -61,17 +56,25 @@ TARGET static Floats NAME(elu)(Floats x) {
 }
 
 static Floats (*const NAME(functions)[VECTOR_FUNCTION_COUNT])(Floats) = {
-    [VECTOR_ACOS] = LIBMVEC(acosf),     [VECTOR_ACOSH] = LIBMVEC(acoshf),
-    [VECTOR_ASIN] = LIBMVEC(asinf),     [VECTOR_ASINH] = LIBMVEC(asinhf),
-    [VECTOR_ATAN] = LIBMVEC(atanf),     [VECTOR_ATANH] = LIBMVEC(atanhf),
-    [VECTOR_COS] = LIBMVEC(cosf),       [VECTOR_COSH] = LIBMVEC(coshf),
-    [VECTOR_ELU] = NAME(elu),           [VECTOR_ERF] = LIBMVEC(erff),
-    [VECTOR_ERFC] = LIBMVEC(erfcf),     [VECTOR_EXP] = NAME(exp),
-    [VECTOR_EXPM1] = LIBMVEC(expm1f),   [VECTOR_LOG] = LIBMVEC(logf),
-    [VECTOR_LOG1P] = LIBMVEC(log1pf),   [VECTOR_SIGMOID] = NAME(sigmoid),
-    [VECTOR_SIN] = LIBMVEC(sinf),       [VECTOR_SINH] = LIBMVEC(sinhf),
-    [VECTOR_SOFTPLUS] = NAME(softplus), [VECTOR_TAN] = LIBMVEC(tanf),
-    [VECTOR_TANH] = LIBMVEC(tanhf),     [VECTOR_EXP_ROUNDED] = NAME(exp_rounded),
+    [VECTOR_ACOS] = LIBMVEC(acosf),
+    [VECTOR_ACOSH] = LIBMVEC(acoshf),
+    [VECTOR_ASIN] = LIBMVEC(asinf),
+    [VECTOR_ASINH] = LIBMVEC(asinhf),
+    [VECTOR_ATAN] = LIBMVEC(atanf),
+    [VECTOR_ATANH] = LIBMVEC(atanhf),
+    [VECTOR_COS] = LIBMVEC(cosf),
+    [VECTOR_COSH] = LIBMVEC(coshf),
+    [VECTOR_ELU] = NAME(elu),
+    [VECTOR_ERF] = LIBMVEC(erff),
+    [VECTOR_ERFC] = LIBMVEC(erfcf),
+    [VECTOR_EXPM1] = LIBMVEC(expm1f),
+    [VECTOR_LOG] = LIBMVEC(logf),
+    [VECTOR_LOG1P] = LIBMVEC(log1pf),
+    [VECTOR_SIN] = LIBMVEC(sinf),
+    [VECTOR_SINH] = LIBMVEC(sinhf),
+    [VECTOR_SOFTPLUS] = NAME(softplus),
+    [VECTOR_TAN] = LIBMVEC(tanf),
+    [VECTOR_EXP_ROUNDED] = NAME(exp_rounded),
 };
 
 TARGET static void NAME(map)(VectorFunction function, float *target, const float *source,
