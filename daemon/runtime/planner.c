@@ -5,6 +5,47 @@
 #include "runtime/lower/lower.h"
 #include "runtime/passes/passes.h"
 
+typedef struct Pass {
+    const char *name;
+    Status *(*run)(Program *program, const Cancel *cancel);
+} Pass;
+
+static const Pass optional_passes[] = {
+    {"simplify", simplify},
+    {"share_results", share_results},
+    {"simplify", simplify},
+    {"index_rows", index_rows},
+    {"find_activations", find_activations},
+    {"hoist", hoist},
+    {"rewrite_products", rewrite_products},
+    {"fuse", fuse},
+    {"fuse_expansions", fuse_expansions},
+    {"fuse_pointwise", fuse_pointwise},
+    {"pin_carried", pin_carried},
+};
+
+// Whether a list with commas has that item.
+static bool is_listed(const char *list, const char *name) {
+    while (list && *list) {
+        size_t length = strcspn(list, ",");
+        if (length == strlen(name) && memcmp(list, name, length) == 0)
+            return true;
+        list += length + (list[length] == ',');
+    }
+    return false;
+}
+
+static Status *optimize(Program *program, const Cancel *cancel) {
+    const char *skipped = getenv("TFD_SKIP_PASSES");
+    for (size_t i = 0; i < COUNT_OF(optional_passes); i++) {
+        if (is_listed(skipped, optional_passes[i].name))
+            continue;
+        TRY(optional_passes[i].run(program, cancel));
+        TRY(prune(program));
+    }
+    return NULL;
+}
+
 static Status *build_program(Program *program, const Planner *planner, const RunRequest *request,
                              const Cancel *cancel) {
     TRY(program_init(program));
@@ -15,10 +56,7 @@ static Status *build_program(Program *program, const Planner *planner, const Run
     TRY(propagate(program, cancel));
     TRY(prune(program));
     TRY(require_kernels(program));
-    TRY(fuse(program, cancel));
-    TRY(prune(program));
-    TRY(fuse_expansions(program));
-    return prune(program);
+    return optimize(program, cancel);
 }
 
 Status *plan_run(const Planner *planner, const RunRequest *request, int max_threads,

@@ -61,6 +61,16 @@ Status *program_emit(Program *program, Instr instr, const DType *out_types, Inst
     return NULL;
 }
 
+Status *program_insert(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
+                       Instr **ret) {
+    instr.name = instr.name ? instr.name : anchor->name;
+    instr.guard = anchor->guard;
+    TRY(program_emit(program, instr, out_types, ret));
+    (*ret)->loop = anchor->loop;
+    (*ret)->position = anchor->position;
+    return NULL;
+}
+
 Status *operands_gather(Operands *operands, const Instr *instr) {
     if (!array_reserve(&operands->in, &operands->in_capacity, (size_t)instr->in_count + 1,
                        sizeof(Tensor *)) ||

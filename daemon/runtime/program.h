@@ -85,6 +85,11 @@ Status *program_constant(Program *program, const Tensor *tensor, Value **ret);
 // `type` defaults to the op's name.
 Status *program_emit(Program *program, Instr instr, const DType *out_types, Instr **ret);
 
+// Emits an instruction that the next prune will move to just before `anchor`, after those that were
+// put there earlier. It has the anchor's guard, loop and position, and its name by default.
+Status *program_insert(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
+                       Instr **ret);
+
 static inline Value *value_resolve(Value *value) {
     while (value->replacement)
         value = value->replacement;

@@ -92,7 +92,7 @@ END_TEST
 
 START_TEST(shape_arithmetic_and_views_vanish_and_a_chain_runs_in_place) {
     CLEANUP(plan_unrefp) Plan *plan = plan_image("chain", 8);
-    assert_steps(plan, "Neg Exp Square Tanh");
+    assert_steps(plan, "Neg Pointwise");
     ck_assert_uint_eq(plan->arena_size, sizeof(float) * 8 * 8 * 16);
 }
 END_TEST

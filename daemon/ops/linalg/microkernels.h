@@ -7,7 +7,8 @@
 #include "ops/linalg/epilogue.h"
 
 enum {
-    TILE_ROWS = 6, // the rows of a product that are summed in registers at once
+    TILE_ROWS = 6,   // the rows of a product that are summed in registers at once
+    ROW_VECTORS = 8, // the sums of a single row that hide the latency of a multiply-add
     MAX_PANEL_WIDTH = 64,
     AVX2_LANES = 8,
 };
@@ -36,6 +37,19 @@ typedef struct Block {
     float high;
     const float *upcoming; // the panel to fetch into the cache meanwhile
 } Block;
+
+// A product of one row, across whole groups of ROW_VECTORS vectors of columns.
+typedef struct RowProduct {
+    const float *left;
+    int64_t depth;
+    const float *panels; // one after another
+    int64_t columns;
+    bool goes_backward; // through the groups
+    float *out;
+    Epilogue epilogue;
+    float low;
+    float high;
+} RowProduct;
 
 // One output row of a depthwise convolution.
 typedef struct DepthwiseRow {
@@ -123,6 +137,7 @@ typedef struct Microkernels {
     int lanes;
     int panel_width; // the most columns in a Block
     void (*multiply)(const Block *block);
+    void (*multiply_row)(const RowProduct *product);
     void (*depthwise)(const DepthwiseRow *row);
     void (*winograd_spread)(const WinogradTile *tile); // from the input to the planes
     void (*winograd_gather)(const WinogradTile *tile); // from the planes to the output

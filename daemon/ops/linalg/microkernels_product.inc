@@ -117,3 +117,23 @@ TARGET static void multiply(const Block *block) {
     else
         multiply_rows(block, TILE_VECTORS);
 }
+
+TARGET static void multiply_row(const RowProduct *product) {
+    const int64_t width = ROW_VECTORS * LANES, depth = product->depth;
+    const float *left = product->left;
+    Sink sink = {product->out, product->epilogue.addend, splat(product->low), splat(product->high)};
+    for (int64_t done = 0; done < product->columns; done += width) {
+        int64_t column = product->goes_backward ? product->columns - width - done : done;
+        const float *weights = product->panels + column * depth;
+        Vector sums[ROW_VECTORS];
+        start_sums(sums, product->epilogue.bias, column, ROW_VECTORS, LANES);
+        for (int64_t k = 0; k < depth; k++, weights += PANEL_WIDTH) {
+            Vector element = splat(left[k]);
+            UNROLL (v, 0, ROW_VECTORS) {
+                int64_t at = v / TILE_VECTORS * PANEL_WIDTH * depth + v % TILE_VECTORS * LANES;
+                sums[v] = multiply_add(element, load(weights + at, LANES), sums[v]);
+            }
+        }
+        finish_sums(&sink, sums, column, ROW_VECTORS, LANES);
+    }
+}

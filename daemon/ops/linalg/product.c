@@ -300,6 +300,46 @@ static void multiply_items(void *context, int64_t begin, int64_t end) {
     }
 }
 
+static int64_t row_group_width(const Product *product) {
+    return ROW_VECTORS * product->microkernels->lanes;
+}
+
+// The items are groups of columns. Their weights rarely fit in the nearest cache, so a loop does
+// best to start each time among those that it read last.
+static void multiply_row_groups(void *context, int64_t begin, int64_t end) {
+    static _Thread_local bool went_backward;
+    const Job *job = context;
+    const Product *product = job->product;
+    const Epilogue *epilogue = &job->epilogue;
+    int64_t width = row_group_width(product), depth = product->contraction.depth.count;
+    int64_t first = begin * width,
+            whole_end = min64(end, product->contraction.columns.count / width);
+    RowProduct row = {
+        .left = job->left,
+        .depth = depth,
+        .panels = job->packed + first * depth,
+        .columns = (whole_end - begin) * width,
+        .goes_backward = went_backward = !went_backward,
+        .out = job->out + first,
+        .epilogue = {epilogue->bias ? epilogue->bias + first : NULL,
+                     epilogue->addend ? epilogue->addend + first : NULL},
+        .low = product->activator.low,
+        .high = product->activator.high,
+    };
+    product->microkernels->multiply_row(&row);
+    if (!activator_only_clamps(&product->activator))
+        activator_apply(&product->activator, row.out, row.columns);
+    if (whole_end < end)
+        multiply_items(context, whole_end * width / product->microkernels->panel_width,
+                       product->panels);
+}
+
+static bool is_single_row(const Product *product) {
+    const Contraction *c = &product->contraction;
+    return product->packs && c->batches.count == 1 && c->rows.count == 1 && c->depth.rank == 1 &&
+           c->depth.axes[0].step.left == 1;
+}
+
 static Job job_for(const Product *product, const Call *call) {
     if (product->packed)
         return (Job){product, .packed = product->packed->data};
@@ -321,6 +361,14 @@ Status *product_run_packed(const Product *product, const Call *call, const float
     job.left = left;
     job.out = out;
     job.epilogue = epilogue;
+    if (is_single_row(product)) {
+        // Each weight is read for one multiply-add, which takes twice as long as it would in a
+        // tile.
+        int64_t width = row_group_width(product);
+        return parallel_for_cancellable(call->host->cancel, divide_up(c->columns.count, width),
+                                        4 * (double)(c->depth.count * width) / FLOPS_PER_COST,
+                                        multiply_row_groups, &job);
+    }
     double item_flops = 2 * (double)min64(product->block_rows, c->rows.count) *
                         (double)c->depth.count * product->microkernels->panel_width;
     return parallel_for_cancellable(call->host->cancel,

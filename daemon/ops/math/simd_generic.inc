@@ -32,7 +32,7 @@ INLINE Vector choose(Mask condition, Vector yes, Vector no) {
 }
 
 // `b` if either is NaN.
-INLINE Vector larger(Vector a, Vector b) {
+INLINE __attribute__((unused)) Vector larger(Vector a, Vector b) {
     return choose(a > b, a, b);
 }
 

@@ -25,7 +25,7 @@ typedef enum VectorFunction {
     VECTOR_ERF,
     VECTOR_ERFC,
     VECTOR_EXP,         // may give zero in place of a denormal
-    VECTOR_EXP_ROUNDED, // the same, but to the nearest float, at twice the cost
+    VECTOR_EXP_ROUNDED, // the same, but to the nearest float, at several times the cost
     VECTOR_EXPM1,
     VECTOR_GELU,      // in its tail, as exact as an argument that is off by 1 ulp allows
     VECTOR_GELU_TANH, // likewise

@@ -4,6 +4,7 @@
 #include "ops/kernel.h"
 #include "ops/variable.h"
 #include "proto/tensorflow_fields.h"
+#include "runtime/flow.h"
 #include "runtime/passes/passes.h"
 
 static bool is_anonymous(const Instr *instr) {
@@ -81,13 +82,52 @@ static Status *fold_read(Program *program, Instr *read, const Map *written) {
     return program_constant(program, &value, &read->in[0]);
 }
 
+static Status *infer_declared(Inference *inference) {
+    inference->out[0]->shape = *attr_shape(inference->attrs, "shape");
+    return NULL;
+}
+
+static bool has_shape(Variable *variable, const Shape *shape) {
+    CLEANUP(tensor_done) Tensor value = {0};
+    status_free(variable_read(variable, &value));
+    return value.data && shape_equal(&value.shape, shape);
+}
+
+// A stateful recurrent layer starts its loop from variables. The whole loop is planned for their
+// declared shapes, on which TensorFlow's loop invariants rest too, and a run that reads another
+// shape fails.
+static Status *trust_declared_shape(Program *program, Instr *read) {
+    if (!instr_is(read, OP_READS_STATE) || !streq(read->op->name, "ReadVariableOp"))
+        return NULL;
+    const Instr *handle = read->in[0]->producer;
+    Variable *const *variable = variable_in(read->in[0]);
+    if (!variable || !handle || !streq(handle->type, "VarHandleOp") ||
+        !has_shape(*variable, attr_shape(&handle->attrs, "shape")))
+        return NULL;
+    Op *op = arena_copy(&program->lasting, read->op, 1, sizeof *op);
+    if (!op)
+        return status_no_memory();
+    op->infer = infer_declared;
+    read->op = op;
+    return attrs_set(&read->attrs, &program->lasting, *attr_find(&handle->attrs, "shape"));
+}
+
+static Status *shape_initial_states(Program *program, const Instr *instr) {
+    for (int i = 0; instr->op == &loop_op && i < instr->in_count; i++)
+        if (instr->in[i]->producer)
+            TRY(trust_declared_shape(program, instr->in[i]->producer));
+    return NULL;
+}
+
 Status *bind_resources(Program *program, Resources *resources, bool fold_reads) {
     TRY(bind_handles(program, resources));
     if (!fold_reads)
         return NULL;
     CLEANUP(map_done) Map written = {0};
     TRY(find_written(program, &written));
-    for (size_t i = 0; i < program->instr_count; i++)
+    for (size_t i = 0; i < program->instr_count; i++) {
         TRY(fold_read(program, program->instrs[i], &written));
+        TRY(shape_initial_states(program, program->instrs[i]));
+    }
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "base/util.h"
 #include "runtime/flow.h"
+#include "runtime/loop_ops.h"
 #include "runtime/passes/passes.h"
 
 // Work is counted in arithmetic operations, of which a core does some 50 in a nanosecond.
@@ -24,8 +25,8 @@ static double known_elements(Value *const *values, int count) {
 
 static double work_of(const Instr *instr, const Operands *operands) {
     const Op *op = instr->op;
-    if (op_is_flow(op) || instr_is(instr, OP_VIEW | OP_SHAPES_ONLY) ||
-        instr->outlook != OUTLOOK_RUNS)
+    if (op_is_flow(op) || op == &get_row_op || op == &put_row_op ||
+        instr_is(instr, OP_VIEW | OP_SHAPES_ONLY) || instr->outlook != OUTLOOK_RUNS)
         return 0;
     double written = known_elements(instr->out, instr->out_count);
     double moved = WORK_PER_ELEMENT * (known_elements(instr->in, instr->in_count) + written);

@@ -6,13 +6,14 @@
 #include "base/util.h"
 #include "ops/fused.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/rewrite.h"
 
 typedef struct Fusion {
     Program *program;
     Instr *product;
     const Op *fused_op;
-    Instr *last; // of the chain so far
-    int rank;    // of the product's output
+    Instr *last;         // of the chain so far, apart from reshapes
+    const Value *result; // of the whole chain so far
     int64_t channels;
     bool channels_lead; // the weights are [channels, depth], not [..., channels]
     double *scale;
@@ -28,17 +29,10 @@ static void fusion_done(Fusion *fusion) {
     free(fusion->shift);
 }
 
-static bool has_type(const Instr *instr, const char *type) {
-    return instr && instr->outlook == OUTLOOK_RUNS && streq(instr->op->name, type);
-}
-
-static bool has_channels_last(const Instr *instr) {
-    const char *format = attr_string(&instr->attrs, "data_format");
-    return !*format || streq(format, "NHWC");
-}
-
 static const char *fused_type(const Instr *instr) {
-    if (has_type(instr, "MatMul"))
+    if (has_type(instr, "MatMul") ||
+        ((has_type(instr, "BatchMatMulV2") || has_type(instr, "BatchMatMulV3")) &&
+         instr->in[1]->tensor.shape.rank == 2))
         return FUSED_MATMUL;
     if (has_type(instr, "Conv2D") && has_channels_last(instr))
         return FUSED_CONV;
@@ -54,16 +48,18 @@ static bool begin_fusion(Fusion *fusion, Program *program, Instr *product) {
     const Tensor *weights = &product->in[1]->tensor;
     const Shape *output = &product->out[0]->tensor.shape;
     if (weights->dtype != DT_FLOAT || !weights->data || tensor_count(weights) == 0 ||
-        output->rank < 1 || shape_dim(output, -1) == UNKNOWN)
+        !is_float(product->in[0]) || !is_float(product->out[0]) || output->rank < 1 ||
+        shape_dim(output, -1) == UNKNOWN)
         return false;
     *fusion = (Fusion){
         .program = program,
         .product = product,
         .fused_op = op_find(type),
         .last = product,
-        .rank = output->rank,
+        .result = product->out[0],
         .channels = shape_dim(output, -1),
-        .channels_lead = attr_bool(&product->attrs, "transpose_b"),
+        .channels_lead =
+            attr_bool(&product->attrs, "transpose_b") || attr_bool(&product->attrs, "adj_y"),
         .input = product->in[0],
         .attrs = product->attrs,
     };
@@ -78,13 +74,26 @@ static bool is_finite(const Tensor *tensor) {
     return finite;
 }
 
-// A finite constant with one value for all channels, or one for each.
+// Whether it is shaped like the last axes of `whole`, but for leading ones.
+static bool ends_like(const Shape *part, const Shape *whole) {
+    int axis = 0;
+    while (axis < part->rank && part->dims[axis] == 1)
+        axis++;
+    for (; axis < part->rank; axis++)
+        if (part->dims[axis] != shape_dim(whole, axis - part->rank))
+            return false;
+    return true;
+}
+
+// A finite constant with one value for all channels, or one for each. A reshape may have split the
+// channels among several axes.
 static bool is_per_channel(const Fusion *fusion, const Value *value) {
     const Tensor *tensor = &value->tensor;
-    if (!tensor->data || tensor->dtype != DT_FLOAT || tensor->shape.rank > fusion->rank)
+    const Shape *result = &fusion->result->tensor.shape;
+    if (!tensor->data || tensor->dtype != DT_FLOAT || tensor->shape.rank > result->rank)
         return false;
     int64_t count = tensor_count(tensor);
-    if (count != 1 && (count != fusion->channels || shape_dim(&tensor->shape, -1) != count))
+    if (count != 1 && (count != fusion->channels || !ends_like(&tensor->shape, result)))
         return false;
     return is_finite(tensor);
 }
@@ -99,13 +108,9 @@ static void apply_affine(Fusion *fusion, int64_t channel, double scale, double s
     fusion->shift[channel] = fusion->shift[channel] * scale + shift;
 }
 
-static bool is_sum(const Instr *instr) {
-    return has_type(instr, "Add") || has_type(instr, "AddV2");
-}
-
 static bool absorb_arithmetic(Fusion *fusion, const Instr *instr, const Value *other) {
     bool other_is_second = instr->in[1] == other;
-    bool multiplies = has_type(instr, "Mul");
+    bool multiplies = has_type(instr, "Mul") && !fusion->addend;
     bool adds = is_sum(instr) ||
                 (has_type(instr, "BiasAdd") && has_channels_last(instr) && other_is_second);
     bool subtracts = has_type(instr, "Sub") && other_is_second;
@@ -153,8 +158,9 @@ static bool absorb_batch_norm(Fusion *fusion, const Instr *norm) {
 }
 
 static bool absorb_addend(Fusion *fusion, const Instr *instr, Value *other) {
-    const Shape *shape = &fusion->product->out[0]->tensor.shape;
-    if (!is_sum(instr) || !shape_is_known(shape) || !shape_equal(shape, &other->tensor.shape))
+    const Shape *shape = &fusion->result->tensor.shape;
+    if (fusion->addend || !is_sum(instr) || !shape_is_known(shape) ||
+        !shape_equal(shape, &other->tensor.shape))
         return false;
     fusion->addend = other;
     return true;
@@ -168,6 +174,10 @@ static bool absorb_activation(Fusion *fusion, const Instr *instr) {
         [ACTIVATION_ELU] = "Elu",
         [ACTIVATION_SIGMOID] = "Sigmoid",
         [ACTIVATION_TANH] = "Tanh",
+        [ACTIVATION_GELU] = FUSED_GELU,
+        [ACTIVATION_GELU_TANH] = FUSED_GELU_TANH,
+        [ACTIVATION_SWISH] = FUSED_SWISH,
+        [ACTIVATION_HARD_SWISH] = FUSED_HARD_SWISH,
     };
     for (size_t i = ACTIVATION_NONE + 1; i < COUNT_OF(types); i++)
         if (has_type(instr, types[i]))
@@ -175,26 +185,27 @@ static bool absorb_activation(Fusion *fusion, const Instr *instr) {
     return fusion->activation != ACTIVATION_NONE;
 }
 
-// The two can become one instruction, wherever either stands.
-static bool run_together(const Instr *a, const Instr *b) {
-    return a->guard == b->guard && a->loop == b->loop;
-}
-
 static bool absorb_next(Fusion *fusion) {
-    const Value *result = fusion->last->out[0];
-    Instr *next = result->use_count == 1 ? result->last_user : NULL;
+    const Value *result = fusion->result;
+    Instr *next = sole_user(result);
     if (!next || !run_together(next, fusion->product) || fusion->last->has_effects ||
         fusion->activation != ACTIVATION_NONE)
         return false;
+    if (is_reshape(next)) {
+        fusion->result = next->out[0];
+        return true;
+    }
     bool absorbed = absorb_activation(fusion, next);
-    if (!absorbed && !fusion->addend && next->in_count == 2) {
+    if (!absorbed && next->in_count == 2) {
         Value *other = next->in[next->in[0] == result];
         absorbed = absorb_arithmetic(fusion, next, other) || absorb_addend(fusion, next, other);
     } else if (!absorbed && !fusion->addend) {
         absorbed = absorb_batch_norm(fusion, next);
     }
-    if (absorbed)
+    if (absorbed) {
         fusion->last = next;
+        fusion->result = next->out[0];
+    }
     return absorbed;
 }
 
@@ -265,13 +276,35 @@ static Status *scaled_weights(const Fusion *fusion, Value **ret) {
     return NULL;
 }
 
-// The chain's last instruction becomes the fused one, since an addend may not exist before it.
+// The fused instruction takes the place of the chain's last, since an addend may not exist before.
+static Status *replace_chain(const Fusion *fusion, Value **in) {
+    Program *program = fusion->program;
+    Instr *product = fusion->product, *last = fusion->last;
+    if (fusion->addend)
+        TRY(insert_reshape(program, last, fusion->addend, shape_of(product->out[0]),
+                           &in[FUSED_ADDEND]));
+    Instr fused = {
+        .op = fusion->fused_op,
+        .name = product->name,
+        .type = product->type,
+        .attrs = fusion->attrs,
+        .in = in,
+        .in_count = fusion->addend ? FUSED_ADDEND + 1 : FUSED_ADDEND,
+        .has_addend = fusion->addend != NULL,
+    };
+    Value *result = NULL;
+    TRY(insert_instr(program, last, fused, DT_FLOAT, &result));
+    for (Instr *link = product; link != last; link = link->out[0]->last_user)
+        link->outlook = OUTLOOK_SETTLED;
+    last->outlook = OUTLOOK_SETTLED;
+    if (shape_is_known(shape_of(result)))
+        return replace_with_reshape(program, last, result);
+    last->out[0]->replacement = result;
+    return NULL;
+}
+
 static Status *rewrite(Fusion *fusion) {
-    Value **in = arena_alloc(&fusion->program->arena, FUSED_ADDEND + 1, sizeof(Value *));
-    if (!in)
-        return status_no_memory();
-    in[FUSED_X] = fusion->input;
-    in[FUSED_ADDEND] = fusion->addend;
+    Value *in[FUSED_ADDEND + 1] = {[FUSED_X] = fusion->input};
     TRY(scaled_weights(fusion, &in[FUSED_WEIGHTS]));
     Shape per_channel = shape_vector(fusion->channels);
     TRY(new_floats(fusion->program, &per_channel, &in[FUSED_BIAS]));
@@ -283,19 +316,7 @@ static Status *rewrite(Fusion *fusion) {
         (is_scaled && !is_finite(&in[FUSED_WEIGHTS]->tensor)))
         return NULL;
     TRY(set_activation(fusion));
-
-    for (Instr *link = fusion->product; link != fusion->last; link = link->out[0]->last_user)
-        link->outlook = OUTLOOK_SETTLED;
-    Instr *fused = fusion->last;
-    fused->op = fusion->fused_op;
-    fused->name = fusion->product->name;
-    fused->type = fusion->product->type;
-    fused->attrs = fusion->attrs;
-    fused->in = in;
-    fused->in_count = fusion->addend ? FUSED_ADDEND + 1 : FUSED_ADDEND;
-    fused->out_count = 1;
-    fused->has_addend = fusion->addend != NULL;
-    return NULL;
+    return replace_chain(fusion, in);
 }
 
 static Status *fuse_from(Program *program, Instr *product) {

@@ -41,8 +41,9 @@ static Status *join(Program *program, Instr *first, Instr *second) {
     return NULL;
 }
 
-Status *fuse_expansions(Program *program) {
+Status *fuse_expansions(Program *program, const Cancel *cancel) {
     for (size_t i = 0; i < program->instr_count; i++) {
+        TRY(cancel_check(cancel));
         Instr *second = program->instrs[i];
         Convolution widening;
         Convolution depthwise;

@@ -1,8 +1,9 @@
 #include "runtime/passes/item_shapes.h"
 
 #include "base/util.h"
-#include "ops/list/items.h"
+#include "ops/list/list.h"
 #include "runtime/flow.h"
+#include "runtime/passes/rewrite.h"
 
 // The instruction that gives a value, if it is of that type.
 static const Instr *producer_of(Value *value, const char *type) {
@@ -27,10 +28,6 @@ static Value *origin_of(Value *value) {
     }
 }
 
-static const Shape *shape_of(Value *value) {
-    return &value_resolve(value)->tensor.shape;
-}
-
 static int64_t constant_size(Value *value) {
     const Tensor *tensor = &value_resolve(value)->tensor;
     return tensor->data && tensor->shape.rank == 0 ? max64(tensor_int(tensor, 0), UNKNOWN)
@@ -51,6 +48,9 @@ static Shape stacked_items(const Instr *stack) {
     const Instr *reserve = producer_of(carried->producer->in[carried->index], "TensorListReserve");
     const Instr *set = producer_of(next, "TensorListSetItem");
     if (!reserve || !set || set->outlook != OUTLOOK_RUNS || value_resolve(set->in[0]) != carried)
+        return shape;
+    // Or else a loop that makes no trip would give another shape.
+    if (!element_shape_admits(reserve->in[0], shape_of(set->in[2])))
         return shape;
     bool grows = attr_bool(&set->attrs, "resize_if_index_out_of_bounds");
     Status *error = shape_stacked(grows ? UNKNOWN : constant_size(reserve->in[1]),

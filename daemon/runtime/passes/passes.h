@@ -3,8 +3,8 @@
 
 #include "runtime/program.h"
 
-// Applies replacements; drops what is settled or unused, loop-carried values included; and counts
-// the uses of what remains.
+// Places what was inserted; applies replacements; drops what is settled or unused, loop-carried
+// values included; and counts the uses of what remains.
 Status *prune(Program *program);
 
 // Makes constants of the handles of named resources and, if `fold_reads`, of the variables that
@@ -18,12 +18,41 @@ Status *propagate(Program *program, const Cancel *cancel);
 // are in branches, a run fails in that way once it takes such a branch.
 Status *require_kernels(Program *program);
 
+// The rest only make a program faster, and any of them can be left out.
+
+// Removes ops that move nothing, joins reshapes and transposes, and merges a loop's equal counters.
+Status *simplify(Program *program, const Cancel *cancel);
+
+// Computes once what the program computes several times.
+Status *share_results(Program *program, const Cancel *cancel);
+
+// Turns the lists and arrays through which loops read and write tensors into rows of those tensors.
+Status *index_rows(Program *program, const Cancel *cancel);
+
+// Moves out of a loop what is the same on every trip, and does for all rows at once what each trip
+// does to its own.
+Status *hoist(Program *program, const Cancel *cancel);
+
+// Makes one op of GELU, swish and hard swish, however they are spelt.
+Status *find_activations(Program *program, const Cancel *cancel);
+
+// Makes a MatMul of an Einsum with weights, and an Einsum of a product among transposes.
+Status *rewrite_products(Program *program, const Cancel *cancel);
+
 // Folds padding, batch normalisation, bias, a residual sum and the activation into convolutions
 // and matrix products that have constant weights.
 Status *fuse(Program *program, const Cancel *cancel);
 
 // Joins a fused 1x1 convolution with the depthwise one that follows it (ops/nn/expansion.h).
-Status *fuse_expansions(Program *program);
+Status *fuse_expansions(Program *program, const Cancel *cancel);
+
+// Makes one op of neighbouring element-wise ops, with the slices that they read and the sums, means
+// and softmaxes along their last axis.
+Status *fuse_pointwise(Program *program, const Cancel *cancel);
+
+// Gives a loop's carried values a place in the arena, which each trip overwrites. Such values
+// change behind their readers' backs, so this pass is the last.
+Status *pin_carried(Program *program, const Cancel *cancel);
 
 // Whether the program has enough parallel work to repay waking the team.
 Status *estimate_work(const Program *program, bool *ret_wants_team);

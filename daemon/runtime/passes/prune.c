@@ -15,6 +15,31 @@ static void marks_done(Marks *marks) {
     free(marks->pending);
 }
 
+// A counting sort by position. Each anchor is first in the list, and must come last.
+static Status *place_inserted(Program *program) {
+    size_t count = program->instr_count;
+    if (count == 0 || program->instrs[count - 1]->position == (int)count - 1)
+        return NULL;
+    AUTO_FREE size_t *next = calloc(count + 1, sizeof *next);
+    AUTO_FREE Instr **sorted = calloc(count, sizeof(Instr *));
+    if (!next || !sorted)
+        return status_no_memory();
+    for (size_t i = 0; i < count; i++)
+        next[program->instrs[i]->position + 1]++;
+    for (size_t i = 0; i < count; i++)
+        next[i + 1] += next[i];
+    for (size_t i = 0; i < count; i++) {
+        Instr *instr = program->instrs[i];
+        bool is_inserted = instr->position != (int)i;
+        sorted[is_inserted ? next[instr->position]++ : next[i + 1] - 1] = instr;
+    }
+    for (size_t i = 0; i < count; i++) {
+        program->instrs[i] = sorted[i];
+        sorted[i]->position = (int)i;
+    }
+    return NULL;
+}
+
 static void apply_replacements(Program *program) {
     for (size_t i = 0; i < program->instr_count; i++) {
         Instr *instr = program->instrs[i];
@@ -140,6 +165,7 @@ static void count_uses(Program *program) {
 }
 
 Status *prune(Program *program) {
+    TRY(place_inserted(program));
     CLEANUP(marks_done)
     Marks marks = {
         .instrs = calloc(program->instr_count + 1, sizeof(bool)),

@@ -1,0 +1,206 @@
+#include "runtime/passes/rewrite.h"
+
+#include "base/util.h"
+#include "ops/array/strided.h"
+#include "ops/kernel.h"
+#include "ops/list/list.h"
+#include "runtime/flow.h"
+
+enum {
+    MAX_CONDITION_DEPTH = 3
+};
+
+Status *visit_each(Program *program, const Cancel *cancel, Visitor *visit, void *context) {
+    for (size_t i = 0, count = program->instr_count; i < count; i++) {
+        Instr *instr = program->instrs[i];
+        for (int k = 0; k < instr->in_count; k++)
+            instr->in[k] = value_resolve(instr->in[k]);
+        TRY(visit(context, instr));
+        TRY(cancel_check(cancel));
+    }
+    return NULL;
+}
+
+bool has_type(const Instr *instr, const char *type) {
+    return instr && instr->outlook == OUTLOOK_RUNS && instr->op->name[0] == type[0] &&
+           streq(instr->op->name, type);
+}
+
+bool is_sum(const Instr *instr) {
+    return has_type(instr, "Add") || has_type(instr, "AddV2");
+}
+
+static bool are_plain(Value *const *values, int count) {
+    for (int i = 0; i < count; i++)
+        if (!dtype_is_plain(values[i]->tensor.dtype))
+            return false;
+    return true;
+}
+
+bool is_pure(const Instr *instr) {
+    const unsigned impure = OP_SETS_OUTPUTS | OP_READS_STATE | OP_WRITES_STATE | OP_WAITS;
+    return instr && instr->outlook == OUTLOOK_RUNS && !instr->has_effects &&
+           !instr_is(instr, impure) && are_plain(instr->in, instr->in_count) &&
+           are_plain(instr->out, instr->out_count);
+}
+
+bool is_fixed(const Instr *instr) {
+    if (!is_pure(instr) || instr->in_count == 0 || instr->out_count == 0)
+        return false;
+    for (int i = 1; i < instr->in_count; i++)
+        if (!value_is_constant(instr->in[i]))
+            return false;
+    return shape_count(shape_of(instr->in[0])) != UNKNOWN &&
+           shape_count(&instr->out[0]->tensor.shape) != UNKNOWN;
+}
+
+bool is_reshape(const Instr *instr) {
+    return instr && instr_is(instr, OP_VIEW) && is_fixed(instr) &&
+           instr->in[0]->tensor.dtype == instr->out[0]->tensor.dtype &&
+           shape_count(shape_of(instr->in[0])) == tensor_count(&instr->out[0]->tensor);
+}
+
+bool read_permutation(const Instr *instr, int *ret_permutation) {
+    if (!has_type(instr, "Transpose") || !is_pure(instr) || !value_is_constant(instr->in[1]))
+        return false;
+    int rank = shape_of(instr->in[0])->rank;
+    uint32_t seen = 0;
+    for (int i = 0; i < rank; i++) {
+        int64_t axis = tensor_int(&instr->in[1]->tensor, i);
+        if (axis < 0 || axis >= rank || seen >> axis & 1)
+            return false;
+        seen |= 1U << axis;
+        ret_permutation[i] = (int)axis;
+    }
+    return rank != UNKNOWN;
+}
+
+bool has_channels_last(const Instr *instr) {
+    const char *format = attr_string(&instr->attrs, "data_format");
+    return !*format || streq(format, "NHWC");
+}
+
+static bool succeeds(Status *status) {
+    bool is_ok = !status;
+    status_free(status);
+    return is_ok;
+}
+
+bool shape_admits(const Shape *partial, const Shape *shape) {
+    return succeeds(shape_merge(partial, shape, &(Shape){0}));
+}
+
+bool element_shape_admits(Value *operand, const Shape *shape) {
+    const Tensor *tensor = &value_resolve(operand)->tensor;
+    Shape partial;
+    return tensor->data &&
+           succeeds(element_shape_operand(&(Inference){.in = &tensor}, 0, &partial)) &&
+           shape_admits(&partial, shape);
+}
+
+static bool read_integer(Value *value, int64_t *ret) {
+    const Tensor *tensor = &value_resolve(value)->tensor;
+    if (!tensor->data || tensor->shape.rank != 0 ||
+        (tensor->dtype != DT_INT32 && tensor->dtype != DT_INT64))
+        return false;
+    *ret = tensor_int(tensor, 0);
+    return true;
+}
+
+bool read_counter(const Value *value, Counter *ret) {
+    const Instr *loop = value->producer;
+    if (!loop || loop->op != &loop_op || !loop->partner)
+        return false;
+    const Instr *sum = loop->partner->in[value->index]->producer;
+    return is_sum(sum) && sum->in[0] == value && read_integer(sum->in[1], &ret->step) &&
+           ret->step != 0 && read_integer(loop->in[value->index], &ret->start);
+}
+
+Value *body_guard(const Instr *loop) {
+    Value *guard = loop && loop->partner ? loop->partner->guard : NULL;
+    const Instr *branch = guard ? guard->producer : NULL;
+    bool is_simple = branch && (branch->op == &if_op || branch->op == &switch_op) &&
+                     guard->index == 1 && branch->guard == loop->guard && branch->loop == loop;
+    return is_simple ? guard : NULL;
+}
+
+static bool holds_at_first(const Instr *loop, const Value *condition, int depth) {
+    const Instr *instr = condition->producer;
+    if (has_type(instr, "LogicalAnd"))
+        return depth < MAX_CONDITION_DEPTH && holds_at_first(loop, instr->in[0], depth + 1) &&
+               holds_at_first(loop, instr->in[1], depth + 1);
+    Counter counter;
+    int64_t limit = 0;
+    return has_type(instr, "Less") && instr->in[0]->producer == loop &&
+           read_counter(instr->in[0], &counter) && read_integer(instr->in[1], &limit) &&
+           counter.start < limit;
+}
+
+bool surely_enters(const Instr *loop) {
+    const Value *guard = body_guard(loop);
+    return guard && holds_at_first(loop, guard->producer->in[0], 0);
+}
+
+Status *constant_ints(Program *program, const int64_t *numbers, int count, Value **ret) {
+    return program_constant(
+        program, &(Tensor){DT_INT64, (void *)numbers, .shape = shape_vector(count)}, ret);
+}
+
+Status *constant_part(Program *program, const Value *whole, int64_t first, const Shape *shape,
+                      Value **ret) {
+    const Tensor *tensor = &whole->tensor;
+    return program_constant(
+        program, &(Tensor){tensor->dtype, tensor_at(tensor, first), tensor->buffer, *shape}, ret);
+}
+
+Status *set_attr(Program *program, Attrs *attrs, const char *name, AttrKind kind, const void *value,
+                 size_t size) {
+    Attr attr = {name, kind, .count = 1, .ints = arena_copy(&program->lasting, value, 1, size)};
+    return attr.ints ? attrs_set(attrs, &program->lasting, attr) : status_no_memory();
+}
+
+Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
+                        Instr **ret) {
+    CLEANUP(operands_done) Operands operands = {0};
+    TRY(program_insert(program, anchor, instr, out_types, ret));
+    TRY(operands_gather(&operands, *ret));
+    Status *status = op_infer(instr.op, &instr.attrs, operands.in, instr.in_count, operands.out,
+                              instr.out_count);
+    return blame_node(status, (*ret)->name, (*ret)->type);
+}
+
+Status *insert_instr(Program *program, const Instr *anchor, Instr instr, DType dtype, Value **ret) {
+    Instr *inserted = NULL;
+    instr.out_count = 1;
+    TRY(insert_inferred(program, anchor, instr, &dtype, &inserted));
+    *ret = inserted->out[0];
+    return NULL;
+}
+
+Status *insert_op(Program *program, const Instr *anchor, const char *type, Value *a, Value *b,
+                  Value **ret) {
+    Instr instr = {op_find(type), .in = (Value *[]){a, b}, .in_count = b ? 2 : 1};
+    return insert_instr(program, anchor, instr, a->tensor.dtype, ret);
+}
+
+Status *insert_reshape(Program *program, const Instr *anchor, Value *value, const Shape *shape,
+                       Value **ret) {
+    value = value_resolve(value);
+    if (!shape_equal(shape_of(value), shape) && is_reshape(value->producer))
+        value = value_resolve(value->producer->in[0]);
+    *ret = value;
+    if (shape_equal(shape_of(value), shape))
+        return NULL;
+    if (value_is_constant(value))
+        return constant_part(program, value, 0, shape, ret);
+    Value *dims = NULL;
+    TRY(constant_ints(program, shape->dims, shape->rank, &dims));
+    return insert_op(program, anchor, "Reshape", value, dims, ret);
+}
+
+Status *replace_with_reshape(Program *program, const Instr *instr, Value *value) {
+    Value *reshaped = NULL;
+    TRY(insert_reshape(program, instr, value, &instr->out[0]->tensor.shape, &reshaped));
+    instr->out[0]->replacement = reshaped;
+    return NULL;
+}

@@ -1,0 +1,171 @@
+// Both rewrites see a product as Einsum's three terms, with one letter for each axis.
+#include <ctype.h>
+
+#include "base/util.h"
+#include "runtime/passes/passes.h"
+#include "runtime/passes/rewrite.h"
+
+enum {
+    LEFT,
+    RIGHT,
+    RESULT,
+    TERM_COUNT
+};
+
+typedef struct Term {
+    char labels[MAX_RANK + 1];
+    Value *value;
+} Term;
+
+static int rank_of(const Term *term) {
+    return shape_of(term->value)->rank;
+}
+
+// An ellipsis becomes labels that no equation can have, counted from its end.
+static bool read_term(const char *text, size_t length, Term *term) {
+    int rank = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (isalpha((unsigned char)text[i])) {
+            term->labels[rank++] = text[i];
+        } else if (text[i] == '.') {
+            for (int left = rank_of(term) - (int)(length - 3); left > 0; left--)
+                term->labels[rank++] = (char)left;
+            i += 2;
+        } else {
+            return false;
+        }
+    }
+    for (int i = 0; i < rank; i++)
+        if (strchr(term->labels + i + 1, term->labels[i]))
+            return false;
+    return true;
+}
+
+// The shape function has found the equation well formed.
+static bool read_equation(const Instr *einsum, Term *terms) {
+    const char *text = attr_string(&einsum->attrs, "equation");
+    const char *comma = strchr(text, ','), *arrow = strstr(text, "->");
+    return read_term(text, (size_t)(comma - text), &terms[LEFT]) &&
+           read_term(comma + 1, (size_t)(arrow - comma - 1), &terms[RIGHT]) &&
+           read_term(arrow + 2, strlen(arrow + 2), &terms[RESULT]);
+}
+
+static bool label_matrices(const Instr *product, Term *terms) {
+    int batch_rank = rank_of(&terms[RESULT]) - 2;
+    const char *const endings[] = {attr_bool(&product->attrs, "adj_x") ? "KM" : "MK",
+                                   attr_bool(&product->attrs, "adj_y") ? "NK" : "KN", "MN"};
+    for (int t = 0; t < TERM_COUNT; t++) {
+        if (rank_of(&terms[t]) != batch_rank + 2)
+            return false;
+        for (int i = 0; i < batch_rank; i++) {
+            if (shape_of(terms[t].value)->dims[i] != shape_of(terms[RESULT].value)->dims[i])
+                return false;
+            terms[t].labels[i] = (char)('a' + i);
+        }
+        memcpy(terms[t].labels + batch_rank, endings[t], 2);
+    }
+    return true;
+}
+
+static bool read_product(const Instr *instr, Term *terms) {
+    bool is_einsum = has_type(instr, "Einsum") && instr->in_count == 2;
+    if (!is_einsum && !has_type(instr, "BatchMatMul") && !has_type(instr, "BatchMatMulV2") &&
+        !has_type(instr, "BatchMatMulV3"))
+        return false;
+    for (int t = 0; t < TERM_COUNT; t++) {
+        terms[t] = (Term){.value = t == RESULT ? instr->out[0] : instr->in[t]};
+        if (!is_float(terms[t].value) || shape_count(shape_of(terms[t].value)) <= 0)
+            return false;
+    }
+    return is_einsum ? read_equation(instr, terms) : label_matrices(instr, terms);
+}
+
+// For terms that read RD, DC -> RC, in which each capital stands for some labels: how many D has.
+// Zero for other terms.
+static int depth_rank(const Term *terms) {
+    int twice = rank_of(&terms[LEFT]) + rank_of(&terms[RIGHT]) - rank_of(&terms[RESULT]);
+    int depth = twice / 2, rows = rank_of(&terms[LEFT]) - depth;
+    if (twice % 2 || depth <= 0 || rows < 0 || depth > rank_of(&terms[RIGHT]))
+        return 0;
+    for (int i = 0; i < depth; i++)
+        if (!isalpha((unsigned char)terms[RIGHT].labels[i]))
+            return 0;
+    bool fits = strncmp(terms[LEFT].labels, terms[RESULT].labels, (size_t)rows) == 0 &&
+                strncmp(terms[LEFT].labels + rows, terms[RIGHT].labels, (size_t)depth) == 0 &&
+                streq(terms[RIGHT].labels + depth, terms[RESULT].labels + rows);
+    return fits ? depth : 0;
+}
+
+static Status *make_matmul(Program *program, const Instr *einsum, const Term *terms, int rank) {
+    const Shape *weights = shape_of(terms[RIGHT].value);
+    int64_t depth = shape_product(weights, 0, rank);
+    Shape left_shape = shape_matrix(shape_count(shape_of(terms[LEFT].value)) / depth, depth);
+    Shape right_shape = shape_matrix(depth, shape_count(weights) / depth);
+    Value *left = NULL, *right = NULL, *product = NULL;
+    TRY(insert_reshape(program, einsum, terms[LEFT].value, &left_shape, &left));
+    TRY(insert_reshape(program, einsum, terms[RIGHT].value, &right_shape, &right));
+    TRY(insert_op(program, einsum, "MatMul", left, right, &product));
+    return replace_with_reshape(program, einsum, product);
+}
+
+// The kernel packs the operand that has the result's last axis, whatever its order. It reads the
+// other one, and writes the result, along their last axes, which therefore stay.
+static bool absorb_operand(Term *term, char packed_label) {
+    const Instr *transpose = term->value->producer;
+    int permutation[MAX_RANK], last = rank_of(term) - 1;
+    if (last < 0 || !read_permutation(transpose, permutation) || term->value->use_count != 1 ||
+        (permutation[last] != last && !strchr(term->labels, packed_label)))
+        return false;
+    Term source = {.value = transpose->in[0]};
+    for (int i = 0; i <= last; i++)
+        source.labels[permutation[i]] = term->labels[i];
+    *term = source;
+    return true;
+}
+
+static bool absorb_result(Term *term, const Instr *product) {
+    const Instr *transpose = sole_user(term->value);
+    int permutation[MAX_RANK], last = rank_of(term) - 1;
+    if (!read_permutation(transpose, permutation) || !run_together(transpose, product) ||
+        permutation[last] != last)
+        return false;
+    Term target = {.value = transpose->out[0]};
+    for (int i = 0; i <= last; i++)
+        target.labels[i] = term->labels[permutation[i]];
+    *term = target;
+    return true;
+}
+
+static Status *absorb_transposes(Program *program, const Instr *product, Term *terms) {
+    if (strchr(attr_string(&product->attrs, "equation"), '.') || rank_of(&terms[RESULT]) == 0)
+        return NULL;
+    char packed_label = terms[RESULT].labels[rank_of(&terms[RESULT]) - 1];
+    bool changed = absorb_operand(&terms[LEFT], packed_label);
+    changed |= absorb_operand(&terms[RIGHT], packed_label);
+    changed |= absorb_result(&terms[RESULT], product);
+    if (!changed)
+        return NULL;
+    const char *text = arena_printf(&program->lasting, "%s,%s->%s", terms[LEFT].labels,
+                                    terms[RIGHT].labels, terms[RESULT].labels);
+    if (!text)
+        return status_no_memory();
+    Instr einsum = {op_find("Einsum"), .type = product->type,
+                    .in = (Value *[]){terms[LEFT].value, terms[RIGHT].value}, .in_count = 2};
+    TRY(set_attr(program, &einsum.attrs, "equation", ATTR_STRING, &(AttrString){text, strlen(text)},
+                 sizeof(AttrString)));
+    return insert_instr(program, product, einsum, DT_FLOAT, &terms[RESULT].value->replacement);
+}
+
+static Status *visit(void *context, Instr *instr) {
+    Term terms[TERM_COUNT];
+    if (!read_product(instr, terms))
+        return NULL;
+    if (!value_is_constant(terms[RIGHT].value))
+        return absorb_transposes(context, instr, terms);
+    int rank = depth_rank(terms);
+    return rank > 0 ? make_matmul(context, instr, terms, rank) : NULL;
+}
+
+Status *rewrite_products(Program *program, const Cancel *cancel) {
+    return visit_each(program, cancel, visit, program);
+}
