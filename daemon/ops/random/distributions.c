@@ -5,7 +5,7 @@
 #include "base/half.h"
 #include "base/parallel.h"
 #include "base/util.h"
-#include "ops/array/strided.h"
+#include "ops/array/real.h"
 #include "ops/math/convert.h"
 #include "ops/op.h"
 #include "ops/random/source.h"
@@ -28,6 +28,10 @@ typedef union Batch {
 // The low bits of the word become the mantissa of a number in [1, 2).
 static inline float uniform_float(uint32_t word, int mantissa_bits) {
     return float_from_bits(0x3f800000 | (word << (23 - mantissa_bits) & 0x7fffff)) - 1;
+}
+
+float uniform_single(uint32_t word) {
+    return uniform_float(word, 23);
 }
 
 double uniform_double(uint32_t high, uint32_t low) {
@@ -141,6 +145,17 @@ static void draw_batch(const Sampling *sampling, int64_t index) {
         draw_integers(sampling, &batch, count);
     elements_convert(dtype, tensor_at(output, first), dtype_size(dtype) == 2 ? DT_FLOAT : dtype,
                      &batch, count);
+}
+
+int sample_block(Distribution distribution, DType dtype, Philox *philox, double ret[BLOCK_WORDS]) {
+    int count = numbers_per_batch(dtype) / BATCH_BLOCKS;
+    Batch batch;
+    philox_generate(*philox, 1, batch.words);
+    *philox = philox_skip(*philox, 1);
+    (distribution == UNIFORM ? draw_uniform : draw_normal)(dtype, &batch, count);
+    for (int i = 0; i < count; i++)
+        ret[i] = dtype == DT_DOUBLE ? batch.doubles[i] : round_to(dtype, batch.floats[i]);
+    return count;
 }
 
 static void draw_batches(void *context, int64_t begin, int64_t end) {

@@ -24,5 +24,9 @@ typedef struct Sampling {
 // Fills the output. The result does not depend on the number of threads.
 Status *sample(Sampling *sampling, const Cancel *cancel);
 
+// The UNIFORM or NORMAL floats that the generator's next block gives. Returns how many.
+int sample_block(Distribution distribution, DType dtype, Philox *philox, double ret[BLOCK_WORDS]);
+
 // A number in [0, 1).
+float uniform_single(uint32_t word);
 double uniform_double(uint32_t high, uint32_t low);

@@ -15,21 +15,39 @@ static Status *infer_skip(Inference *inference) {
     return expect_rank(inference, 2, 0, "delta");
 }
 
-static Status *skip(Call *call, Tensor *state) {
+// A call, and what it takes from the generator.
+typedef struct Taking {
+    Call call;
+    uint64_t blocks;
+    Philox taken;
+} Taking;
+
+static Status *advance(Call *call, Tensor *state) {
+    Taking *taking = (Taking *)call;
     if (state->shape.rank != 1 || state->shape.dims[0] < STATE_LENGTH)
         return status_invalid("the state must be a vector of at least %d elements", STATE_LENGTH);
-    if (call->out_count > 0)
-        elements_copy(DT_INT64, call->out[0]->data, state->data, STATE_LENGTH);
-    uint64_t *counter = state->data;
-    Philox moved = philox_skip((Philox){.counter = {counter[0], counter[1]}},
-                               (uint64_t)tensor_int(call->in[2], 0) * BLOCKS_PER_SAMPLE);
-    memcpy(counter, moved.counter, sizeof moved.counter);
+    uint64_t *words = state->data;
+    taking->taken = (Philox){words[2], {words[0], words[1]}};
+    Philox moved = philox_skip(taking->taken, taking->blocks);
+    memcpy(words, moved.counter, sizeof moved.counter);
+    return NULL;
+}
+
+Status *generator_take(const Call *call, uint64_t blocks, Philox *ret) {
+    Taking taking = {*call, blocks};
+    TRY(check_algorithm(call->in[1]));
+    TRY(variable_change(&taking.call, DT_INT64, false, advance));
+    *ret = taking.taken;
     return NULL;
 }
 
 static Status *run_skip(Call *call) {
-    TRY(check_algorithm(call->in[1]));
-    return variable_change(call, DT_INT64, false, skip);
+    Philox before = {0};
+    TRY(generator_take(call, (uint64_t)tensor_int(call->in[2], 0) * BLOCKS_PER_SAMPLE, &before));
+    const uint64_t words[STATE_LENGTH] = {before.counter[0], before.counter[1], before.key};
+    if (call->out_count > 0)
+        memcpy(call->out[0]->data, words, sizeof words);
+    return NULL;
 }
 
 const Op random_generator_ops[] = {

@@ -17,7 +17,7 @@ static Status *infer_random(Inference *inference) {
         TRY(expect_rank(inference, inference->in_count - 2, 0, "minval"));
         TRY(expect_rank(inference, inference->in_count - 1, 0, "maxval"));
     }
-    return shape_operand(inference, 0, &inference->out[0]->shape);
+    return shape_operand(inference, source_shape_input(&random->source), &inference->out[0]->shape);
 }
 
 static Status *read_bounds(const Call *call, Sampling *sampling) {
@@ -49,11 +49,20 @@ static Status *run_random(Call *call) {
     infer_random, run_random, 0, &(const RandomOp) {                                               \
         {source, 1}, distribution                                                                  \
     }
+#define GENERATED(distribution)                                                                    \
+    infer_random, run_random, OP_WRITES_STATE,                                                     \
+        (&(const RandomOp){{SOURCE_VARIABLE, 1}, distribution})
 
 const Op random_number_ops[] = {
+    {"NonDeterministicInts", STATEFUL(UNIFORM_BITS)},
     {"RandomStandardNormal", STATEFUL(NORMAL)},
     {"RandomUniform", STATEFUL(UNIFORM)},
     {"RandomUniformInt", STATEFUL(UNIFORM_INTEGER)},
+    {"StatefulStandardNormalV2", GENERATED(NORMAL)},
+    {"StatefulTruncatedNormal", GENERATED(TRUNCATED_NORMAL)},
+    {"StatefulUniform", GENERATED(UNIFORM)},
+    {"StatefulUniformFullInt", GENERATED(UNIFORM_BITS)},
+    {"StatefulUniformInt", GENERATED(UNIFORM_INTEGER)},
     {"StatelessRandomNormal", STATELESS(SOURCE_SEEDS, NORMAL)},
     {"StatelessRandomNormalV2", STATELESS(SOURCE_KEY, NORMAL)},
     {"StatelessRandomUniform", STATELESS(SOURCE_SEEDS, UNIFORM)},

@@ -46,7 +46,7 @@ Status *stream_prepare(Preparation *preparation) {
 static Philox stream_take(Call *call, uint64_t blocks) {
     Stream *stream = *(Stream *const *)call->state;
     // A rebuilt session would repeat a seeded sequence. An unseeded one is as good as new.
-    if (stream->is_seeded)
+    if (stream->is_seeded && blocks > 0)
         call->host->wrote_state = true;
     return philox_skip(stream->start, atomic_fetch_add(&stream->blocks_taken, blocks));
 }
@@ -64,6 +64,8 @@ Status *source_infer(const Inference *inference) {
     const Source *source = inference->op->data;
     if (source->kind == SOURCE_SEEDS)
         return expect_vector(inference, source->input, "the seed", &(int64_t){2});
+    if (source->kind == SOURCE_VARIABLE)
+        return expect_rank(inference, source->input, 0, "the algorithm");
     return source->kind == SOURCE_KEY ? check_key_shapes(inference, source->input) : NULL;
 }
 
@@ -86,6 +88,8 @@ Status *source_take(Call *call, uint64_t blocks, Philox *ret) {
     const Tensor *const *in = call->in + source->input;
     if (source->kind == SOURCE_KEY)
         return read_key(in, ret);
+    if (source->kind == SOURCE_VARIABLE)
+        return generator_take(call, blocks, ret);
     if (source->kind == SOURCE_SEEDS)
         *ret = philox_from_seeds((uint64_t)tensor_int(*in, 0), (uint64_t)tensor_int(*in, 1));
     else
