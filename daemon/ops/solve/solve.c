@@ -8,18 +8,10 @@
 #include "ops/op.h"
 #include "ops/solve/matrix.h"
 
-// The axes before the matrices'.
-static Shape batch_of(const Shape *shape) {
-    Shape batch = *shape;
-    if (batch.rank != UNKNOWN)
-        batch.rank -= 2;
-    return batch;
-}
-
 static Status *read_squares(const Inference *inference, Shape *ret_batch, int64_t *ret_size) {
     const Shape *shape = &inference->in[0]->shape;
     TRY(shape_check_min_rank(shape, 2));
-    *ret_batch = batch_of(shape);
+    *ret_batch = matrix_batch(shape);
     return status_prefix(dim_merge(shape_dim(shape, -2), shape_dim(shape, -1), ret_size),
                          "the matrices must be square");
 }
@@ -45,7 +37,7 @@ static Status *infer_solve(Inference *inference) {
     TRY(read_squares(inference, &batch, &size));
     TRY(shape_check_min_rank(sides, 2));
     TRY(status_prefix(dim_merge(size, shape_dim(sides, -2), &size), "the right-hand sides' rows"));
-    Shape other = batch_of(sides);
+    Shape other = matrix_batch(sides);
     bool broadcasts = attr_find(inference->attrs, "lower");
     TRY(broadcasts ? shape_broadcast(&batch, &other, output) : shape_merge(&batch, &other, output));
     TRY(shape_append(output, size));
@@ -77,9 +69,10 @@ static Status *solve_each(Call *call, Method *method) {
     TRY(matrix_new(squares, &square));
     TRY(matrix_new(output, &sides));
     bool is_adjoint = attr_bool(call->attrs, "adjoint");
-    Shape batch = batch_of(&output->shape);
+    Shape batch = matrix_batch(&output->shape);
     Broadcast walk;
-    broadcast_init(&walk, &batch, (Shape[]){batch_of(&squares->shape), batch_of(&given->shape)}, 2);
+    broadcast_init(&walk, &batch,
+                   (Shape[]){matrix_batch(&squares->shape), matrix_batch(&given->shape)}, 2);
     Row row;
     for (row_first(&walk, 0, walk.count, &row); row.length; row_next(&walk, walk.count, &row)) {
         for (int64_t i = 0; i < row.length; i++) {
