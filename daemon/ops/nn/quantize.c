@@ -319,7 +319,8 @@ static Status *read_round_trip(const Call *call, RoundTrip *ret) {
         .is_float = call->in[0]->dtype == DT_FLOAT,
         .range_given = attr_bool(call->attrs, "range_given"),
         .ties_up = streq(attr_string(call->attrs, "round_mode"), "HALF_UP"),
-        .slices = slices_along(&call->in[0]->shape, attr_int(call->attrs, "axis")),
+        .slices = slices_along(&call->in[0]->shape,
+                               call->in_count == 1 ? NO_AXIS : attr_int(call->attrs, "axis")),
     };
     double steps = ldexp(1, (int)bits - is_signed);
     ret->first = is_signed ? rounded(ret, attr_bool(call->attrs, "narrow_range") - steps) : 0;
@@ -327,12 +328,19 @@ static Status *read_round_trip(const Call *call, RoundTrip *ret) {
     return NULL;
 }
 
+// The first version of the op has its range in attributes.
+static double given_end(const Call *call, int end, int64_t slice) {
+    if (call->in_count == 1)
+        return attr_float(call->attrs, end == RANGE_MIN ? "input_min" : "input_max");
+    return read_real(call->in[end], slice);
+}
+
 static Status *round_trip(Call *call) {
     RoundTrip trip = {0};
     TRY(read_round_trip(call, &trip));
     for (int64_t slice = 0; slice < trip.slices.count; slice++) {
-        double min = trip.range_given ? read_real(call->in[RANGE_MIN], slice) : INFINITY;
-        double max = trip.range_given ? read_real(call->in[RANGE_MAX], slice) : -INFINITY;
+        double min = trip.range_given ? given_end(call, RANGE_MIN, slice) : INFINITY;
+        double max = trip.range_given ? given_end(call, RANGE_MAX, slice) : -INFINITY;
         if (trip.range_given && min > max)
             return status_invalid("the range ends at %g, before its start at %g", max, min);
         for (int64_t i = 0; !trip.range_given && i < slice_size(trip.slices); i++) {
@@ -354,6 +362,7 @@ const Op quantize_ops[] = {
     {"FakeQuantWithMinMaxArgs", infer_unchanged, run_fake_quant, OP_PLAIN_READS},
     {"FakeQuantWithMinMaxVars", infer_one_range, run_fake_quant, OP_PLAIN_READS},
     {"FakeQuantWithMinMaxVarsPerChannel", infer_channel_ranges, run_fake_quant, OP_PLAIN_READS},
+    {"QuantizeAndDequantize", infer_unchanged, run_round_trip, OP_PLAIN_READS},
     {"QuantizeAndDequantizeV2", infer_by_axis, run_round_trip, OP_PLAIN_READS},
     {"QuantizeAndDequantizeV3", infer_by_axis, run_round_trip, OP_PLAIN_READS},
     {"QuantizeAndDequantizeV4", infer_by_axis, run_round_trip, OP_PLAIN_READS},

@@ -68,3 +68,13 @@ def round_trips(draw: Draw) -> Cases:
     yield op("QuantizeAndDequantizeV2", x, 1.0, 0.0, range_given=True)
     yield op("QuantizeAndDequantizeV2", x, 0.0, 1.0, num_bits=0)
     yield op("QuantizeAndDequantizeV3", x, 0.0, 1.0, 70)
+
+
+def first_round_trip(draw: Draw) -> Cases:
+    for is_given in (False, True) * 2:
+        attrs = {"signed_input": draw.chance(), "num_bits": draw.integer(2, 8)}
+        x = draw.values(draw.choice(["float32", "float64"]), [3, 4])
+        case = op(
+            "QuantizeAndDequantize", x, range_given=is_given, input_min=-1.5, input_max=3.0, **attrs
+        )
+        yield case.written_by(21)
