@@ -146,7 +146,37 @@ static Status *emit_choice(Compiler *compiler, const Repeat *repeat, int again, 
     return append_code(compiler, &split, 1);
 }
 
-// x{2,4} becomes xx(x(x)?)?, x{2,} becomes xx+, and x* becomes (x+)?.
+// Whether some way through the code consumes nothing. Going backward reaches nothing new.
+static Status *can_be_empty(const Instruction *code, int length, bool *ret) {
+    AUTO_FREE bool *reached = calloc(length + 1, sizeof *reached);
+    if (!reached)
+        return status_no_memory();
+    reached[0] = true;
+    for (int pc = 0; pc < length; pc++) {
+        Opcode opcode = code[pc].opcode;
+        if (!reached[pc] || opcode == RE_LITERAL || opcode == RE_SET)
+            continue;
+        reached[pc + (opcode == RE_SPLIT || opcode == RE_JUMP ? code[pc].a : 1)] = true;
+        if (opcode == RE_SPLIT)
+            reached[pc + code[pc].b] = true;
+    }
+    *ret = reached[length];
+    return NULL;
+}
+
+// x* is a loop around one choice, or (x+)? if x can be empty. Inside another loop the two prefer
+// different matches, since no instruction is visited twice at one place, and this is RE2's rule.
+static Status *emit_star(Compiler *compiler, const Repeat *repeat, const Instruction *body,
+                         int length) {
+    bool is_nullable = false;
+    TRY(can_be_empty(body, length, &is_nullable));
+    TRY(emit_choice(compiler, repeat, 1, length + 2));
+    TRY(append_code(compiler, body, length));
+    return is_nullable ? emit_choice(compiler, repeat, -length, 1)
+                       : emit(compiler, RE_JUMP, -length - 1);
+}
+
+// x{2,4} becomes xx(x(x)?)?, and x{2,} becomes xx+.
 static Status *emit_copies(Compiler *compiler, const Repeat *repeat, const Instruction *body,
                            int length) {
     for (int i = 0; i < repeat->least; i++)
@@ -158,11 +188,8 @@ static Status *emit_copies(Compiler *compiler, const Repeat *repeat, const Instr
         }
         return NULL;
     }
-    if (repeat->least == 0) {
-        TRY(emit_choice(compiler, repeat, 1, length + 2));
-        TRY(append_code(compiler, body, length));
-    }
-    return emit_choice(compiler, repeat, -length, 1);
+    return repeat->least == 0 ? emit_star(compiler, repeat, body, length)
+                              : emit_choice(compiler, repeat, -length, 1);
 }
 
 static Status *compile_repeat(Compiler *compiler, const Repeat *repeat, Atom *atom) {

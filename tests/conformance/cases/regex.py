@@ -63,6 +63,11 @@ def random_patterns(draw: Draw) -> Cases:
         yield from _uses(draw, f"({_pattern(draw, 2)}){_pattern(draw, 1)}", r"<\0|\1>")
 
 
+def loops_within_loops(draw: Draw) -> Cases:
+    for pattern in r"(?:b|([^a])*?|^)+(?:$|.){2}", r"(?:b|.*?)+..", r"(?:(a|)*?b?)*.":
+        yield from _uses(draw, pattern, r"<\0>")
+
+
 def rewrites(draw: Draw) -> Cases:
     for rewrite in ("", r"\2\1", r"\3", r"\\1", r"x\ny", "x\\", "$1"):
         for everywhere in (False, True):
