@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/audio/fft.h"
+#include "ops/evaluate.h"
 #include "ops/image/workspace.h"
 
 enum {
@@ -215,6 +216,45 @@ static Status *run_transform(Call *call) {
     return sweep_axes(call, &plans, 0, call->in[0]);
 }
 
+// The ND ops name their axes. As on TensorFlow's GPUs, those must be the last ones, so each is one
+// of the other ops. The row's `data` names them, by their number of axes.
+static Status *find_equivalent(const Call *call, const Op **ret) {
+    const Tensor *const *in = call->in;
+    int64_t count = tensor_count(in[2]);
+    if (count < 1 || count > MAX_AXES)
+        return status_unimplemented("there is no kernel for a transform over %" PRId64 " axes",
+                                    count);
+    TRY(shape_check_min_rank(&in[0]->shape, (int)count));
+    *ret = op_find(((const char *const *)call->op->data)[count - 1]);
+    const Transform *transform = (*ret)->data;
+    for (int i = 0; i < count; i++) {
+        int axis = 0;
+        TRY(axis_normalize(tensor_int(in[2], i), in[0]->shape.rank, &axis));
+        if (axis != in[0]->shape.rank - count + i)
+            return status_unimplemented("the axes must be the last ones, in order");
+        if (!transform->is_real && tensor_int(in[1], i) != in[0]->shape.dims[axis])
+            return status_unimplemented("a complex transform must be as long as its input");
+    }
+    return NULL;
+}
+
+static Status *infer_over_axes(Inference *inference) {
+    int64_t count = UNKNOWN;
+    TRY(expect_vector(inference, 1, "fft_length", &count));
+    TRY(expect_vector(inference, 2, "the axes", &count));
+    inference->out[0]->shape = shape_of_rank(inference->in[0]->shape.rank);
+    return shape_check_min_rank(&inference->in[0]->shape, 1);
+}
+
+static Status *run_over_axes(Call *call) {
+    const Op *op = NULL;
+    TRY(find_equivalent(call, &op));
+    return op_evaluate(op, call->name, call->attrs, call->in, 2, call->out, 1, NULL, call->host);
+}
+
+#define OVER_AXES(name)                                                                            \
+    infer_over_axes, run_over_axes, OP_SETS_OUTPUTS,                                               \
+        ((const char *const[]){name, name "2D", name "3D"})
 #define TRANSFORM(...)                                                                             \
     infer_transform, run_transform, OP_PLAIN_READS, &(const Transform){__VA_ARGS__},               \
         prepare_transform, sizeof(Plans), plans_done
@@ -232,5 +272,9 @@ const Op fourier_ops[] = {
     {"IRFFT", TRANSFORM(1, .is_real = true, .is_inverse = true)},
     {"IRFFT2D", TRANSFORM(2, .is_real = true, .is_inverse = true)},
     {"IRFFT3D", TRANSFORM(3, .is_real = true, .is_inverse = true)},
+    {"FFTND", OVER_AXES("FFT")},
+    {"IFFTND", OVER_AXES("IFFT")},
+    {"RFFTND", OVER_AXES("RFFT")},
+    {"IRFFTND", OVER_AXES("IRFFT")},
     {0},
 };

@@ -134,3 +134,19 @@ def mfccs(draw: Draw) -> Cases:
     yield op("Mfcc", powers, 16000, dct_coefficient_count=41)
     yield op("Mfcc", powers, 16000, lower_frequency_limit=5000.0)
     yield op("Mfcc", constant(powers[0]), 16000)
+
+
+def named_axes(draw: Draw) -> Cases:
+    for count in 1, 2, 3:
+        signal = draw.values("complex64", [2, 3, draw.integer(2, 5), draw.integer(2, 6)])
+        lengths, axes = list(signal.shape[-count:]), list(range(-count, 0))
+        given = [axis + 4 * draw.chance() for axis in axes]
+        half = np.fft.rfftn(signal.real, lengths, axes).astype(np.complex64)
+        for name, x, transform, dtype in [
+            ("FFTND", signal, np.fft.fftn, np.complex64),
+            ("IFFTND", signal, np.fft.ifftn, np.complex64),
+            ("RFFTND", signal.real, np.fft.rfftn, np.complex64),
+            ("IRFFTND", half, np.fft.irfftn, np.float32),
+        ]:
+            answer = transform(x, lengths, axes).astype(dtype)
+            yield op(name, x, lengths, given).gives(answer).within(1e-5, 1e-4)

@@ -244,3 +244,42 @@ def patches(draw: Draw) -> Cases:
     attrs = {"ksizes": [1, 9, 9, 1], "strides": [1] * 4, "rates": [1] * 4, "padding": "VALID"}
     yield op("ExtractImagePatches", draw.values("float32", [1, 2, 2, 1]), **attrs)
     yield op("ExtractImagePatches", draw.values("float32", [9, 9, 1]), **attrs)
+
+
+def volume_patches(draw: Draw) -> Cases:
+    for dtype in ("uint8", "float16", "float32", "int64") * 2:
+        volumes = draw.values(dtype, [2, 3, draw.integer(3, 4), draw.integer(3, 5), 2])
+        ksizes, strides = ([1, *draw.values("int32", [3], 1, 3).tolist(), 1] for _ in range(2))
+        attrs = {"ksizes": ksizes, "strides": strides, "padding": draw.choice(["SAME", "VALID"])}
+        yield op("ExtractVolumePatches", volumes, **attrs)
+    yield op("ExtractVolumePatches", volumes[0], **attrs)
+
+
+def whole_rows(draw: Draw) -> Cases:
+    for dtype in "float32", "int32", "float16", "complex64", "string":
+        tail = draw.shape(0, 2)
+        x, rows = draw.values(dtype, [4, *tail]), draw.values(dtype, [3, *tail])
+        for name in ("InplaceUpdate", "InplaceAdd", "InplaceSub")[: 1 if dtype == "string" else 3]:
+            # TensorFlow would change a fed array before it is recorded.
+            yield op(name, constant(x), draw.values("int32", [3], -5, 5), rows)
+    for indices in [0, 1], [[0]]:
+        yield op("InplaceUpdate", [1.0, 2.0], indices, [3.0])
+    for dtype in "float32", "int64":
+        parts = [constant(part) for part in draw.values(dtype, [3, 1, 2])]
+        yield op("ParallelConcat", parts, shape=[3, 2])
+        yield op("ParallelConcat", parts, shape=[3, 3])
+
+
+def data_formats(draw: Draw) -> Cases:
+    for source in "NHWC", "NCHW", "NDHWC", "NCDHW":
+        rank, dtype = len(source), draw.choice(["int32", "int64"])
+        formats = {"src_format": source, "dst_format": "".join(draw.sample(source, rank))}
+        yield op("DataFormatDimMap", draw.values(dtype, draw.shape(), -rank, rank - 1), **formats)
+        for shape in [rank], [rank, 2], [rank - 2], [rank - 2, 2], [rank - 1], [rank, 3], []:
+            yield op("DataFormatVecPermute", draw.values(dtype, shape, 0, 99), **formats)
+    yield op("DataFormatDimMap", 0, dst_format="NHWW")
+
+
+def fake_parameters(draw: Draw) -> Cases:
+    for shape in draw.shape(), [2, None], None:
+        yield op("FakeParam", dtype="float32", shape=shape).any_values()

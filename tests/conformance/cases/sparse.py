@@ -245,3 +245,32 @@ def products_of_mostly_zeros(draw: Draw) -> Cases:
         a, b = a.T if attrs["transpose_a"] else a, b.T if attrs["transpose_b"] else b
         yield op("SparseMatMul", a, b, **attrs).within(1e-5, 1e-5)
     yield op("SparseMatMul", [[1.0, 2.0]], [[1.0, 2.0]])
+
+
+def ctc_losses(draw: Draw) -> Cases:
+    for dtype in ("float32", "float64") * 6:
+        counts = [draw.integer(1, 4) for _ in range(3)]
+        indices = np.array([[i, k] for i, n in enumerate(counts) for k in range(n)], np.int64)
+        labels = draw.values("int32", [sum(counts)], 0, 2)
+        lengths = draw.values("int32", [3], draw.choice([0, 4, 4]), 7)
+        names = (
+            "preprocess_collapse_repeated",
+            "ctc_merge_repeated",
+            "ignore_longer_outputs_than_inputs",
+        )
+        flags = {name: draw.chance() for name in names}
+        logits = draw.values(dtype, [7, 3, 4])
+        yield op("CTCLoss", logits, indices, labels, lengths, **flags).within(1e-5, 2e-5)
+    logits, pair = draw.values("float32", [3, 1, 3]), np.array([[0, 0], [0, 1]], np.int64)
+    for words, length in (
+        ([0, 2], 3),
+        ([2, 0], 3),
+        ([-1, 0], 3),
+        ([0, 1], 4),
+        ([0, 0], 2),
+        ([0, 1], 0),
+    ):
+        yield op("CTCLoss", logits, pair, words, [length]).within(1e-5, 2e-5)
+    yield op("CTCLoss", logits, pair[:0], np.zeros(0, np.int32), [3])
+    for faulty in pair[::-1], pair + 1:
+        yield op("CTCLoss", logits, faulty, [0, 1], [3])
