@@ -90,6 +90,8 @@ Status *chain_of(const Op *op, const Attrs *attrs, int input_count, DType dtype,
     const char *filter_format = attr_string(attrs, "filter_format");
     if (*filter_format && !streq(filter_format, "HWIO"))
         return status_unimplemented("there is no kernel for filter format %s", filter_format);
+    if (streq(attr_string(attrs, "data_format"), "NCHW_VECT_C"))
+        return status_unimplemented("there is no kernel for data format NCHW_VECT_C");
 
     size_t capacity = COUNT_OF(recipe->steps) + (size_t)listed->count;
     Chain chain = {*attrs, arena_alloc(arena, capacity, sizeof(Link))};

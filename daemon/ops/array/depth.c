@@ -7,26 +7,24 @@ typedef struct Blocking {
     bool channels_first;
     int height_axis; // the width follows it
     int channel_axis;
+    int lanes; // NCHW_VECT_C has a last axis for each group of four channels
 } Blocking;
 
 static Blocking read_blocking(const Attrs *attrs) {
-    bool channels_first = !streq(attr_string(attrs, "data_format"), "NHWC");
+    const char *format = attr_string(attrs, "data_format");
+    bool channels_first = !streq(format, "NHWC");
     return (Blocking){attr_int(attrs, "block_size"), channels_first, channels_first ? 2 : 1,
-                      channels_first ? 1 : 3};
-}
-
-static bool is_vectorized(const Attrs *attrs) {
-    return streq(attr_string(attrs, "data_format"), "NCHW_VECT_C");
+                      channels_first ? 1 : 3, streq(format, "NCHW_VECT_C") ? 4 : 1};
 }
 
 typedef Status *Scaling(int64_t dim, int64_t factor, int64_t *ret);
 
 static Status *infer_scaled(Inference *inference, Scaling *space, Scaling *depth) {
-    if (is_vectorized(inference->attrs))
-        return at_graph_time(inference) ? NULL : status_unimplemented("no kernel for NCHW_VECT_C");
     Blocking blocking = read_blocking(inference->attrs);
     Shape *shape = &inference->out[0]->shape;
-    TRY(shape_with_rank(&inference->in[0]->shape, 4, shape));
+    TRY(shape_with_rank(&inference->in[0]->shape, blocking.lanes > 1 ? 5 : 4, shape));
+    if (blocking.lanes > 1)
+        TRY(dim_merge(shape->dims[4], blocking.lanes, &shape->dims[4]));
     int64_t *sides = &shape->dims[blocking.height_axis];
     int64_t *channels = &shape->dims[blocking.channel_axis];
     for (int i = 0; i < 2; i++) {
@@ -49,8 +47,8 @@ static Status *select_depth_to_space(const Inference *inference, View *view) {
     const int64_t *in = inference->in[0]->shape.dims;
     int64_t size = blocking.size, depth = inference->out[0]->shape.dims[blocking.channel_axis];
     if (blocking.channels_first) {
-        *view = view_dense((int64_t[]){in[0], size, size, depth, in[2], in[3]}, 6);
-        view_permute(view, (int[]){0, 3, 4, 1, 5, 2});
+        *view = view_dense((int64_t[]){in[0], size, size, depth, in[2], in[3], blocking.lanes}, 7);
+        view_permute(view, (int[]){0, 3, 4, 1, 5, 2, 6});
     } else {
         *view = view_dense((int64_t[]){in[0], in[1], in[2], size, size, depth}, 6);
         view_permute(view, (int[]){0, 1, 3, 2, 4, 5});
@@ -63,8 +61,9 @@ static Status *select_space_to_depth(const Inference *inference, View *view) {
     const int64_t *out = inference->out[0]->shape.dims;
     int64_t size = blocking.size, depth = inference->in[0]->shape.dims[blocking.channel_axis];
     if (blocking.channels_first) {
-        *view = view_dense((int64_t[]){out[0], depth, out[2], size, out[3], size}, 6);
-        view_permute(view, (int[]){0, 3, 5, 1, 2, 4});
+        *view =
+            view_dense((int64_t[]){out[0], depth, out[2], size, out[3], size, blocking.lanes}, 7);
+        view_permute(view, (int[]){0, 3, 5, 1, 2, 4, 6});
     } else {
         *view = view_dense((int64_t[]){out[0], out[1], size, out[2], size, depth}, 6);
         view_permute(view, (int[]){0, 1, 3, 2, 4, 5});

@@ -99,7 +99,7 @@ static Status *check_pool(const Kind *kind, const Pool *pool, const WindowList *
         return NULL;
     bool moves = strides->axes[HEIGHT] != 1 || strides->axes[WIDTH] != 1;
     if (kind->operation != POOL_MAX || kind->rank != 2 || window_taps(window) != 1 || moves ||
-        sizes->channel != strides->channel ||
+        window->is_vectorized || sizes->channel != strides->channel ||
         (window->channels != UNKNOWN && window->channels % sizes->channel != 0))
         return status_unimplemented("only MaxPool pools across channels, and only across groups "
                                     "that divide them evenly within one pixel");
@@ -161,8 +161,9 @@ static Status *read_node(const Inference *inference, Pool *ret, Shape *ret_outpu
         TRY(shape_merge(&list, &inference->in[i]->shape, &list));
     }
     if (inference->in_count == 3 && !(inference->in[1]->data && inference->in[2]->data)) {
-        TRY(shape_with_rank(&inference->in[0]->shape, 4, ret_output));
-        *ret_output = shape_of_rank(4);
+        int rank = streq(attr_string(inference->attrs, "data_format"), "NCHW_VECT_C") ? 5 : 4;
+        TRY(shape_with_rank(&inference->in[0]->shape, rank, ret_output));
+        *ret_output = shape_of_rank(rank);
         return NULL;
     }
     ret->ready = true;
@@ -206,7 +207,7 @@ static double pool_cost(const Inference *inference) {
 static Status *prepare_pool(Preparation *preparation) {
     Pool *pool = preparation->state;
     DType dtype = preparation->in[0]->dtype;
-    if (dtype == DT_UINT64 || dtype_class(dtype) == CLASS_QUANTIZED)
+    if (dtype == DT_UINT64 || (dtype_class(dtype) == CLASS_QUANTIZED && dtype != DT_QINT8))
         return unsupported_dtype(dtype);
     Inference node = {preparation->op, preparation->attrs, preparation->in,
                       .in_count = preparation->in_count};

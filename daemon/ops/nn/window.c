@@ -40,11 +40,13 @@ static Status *read_padding(Window *window, const Attrs *attrs) {
 Status *window_init(Window *window, const Attrs *attrs, int rank, const Shape *input,
                     int batch_rank) {
     const char *format = attr_string(attrs, "data_format");
-    if (streq(format, "NCHW_VECT_C"))
-        return status_unimplemented("there is no kernel for data format %s", format);
+    bool is_vectorized = streq(format, "NCHW_VECT_C");
+    batch_rank += is_vectorized;
     *window = (Window){
         .rank = rank,
-        .channels_first = strncmp(format, "NC", 2) == 0 || streq(format, "CHANNELS_FIRST"),
+        .channels_first =
+            (strncmp(format, "NC", 2) == 0 && !is_vectorized) || streq(format, "CHANNELS_FIRST"),
+        .is_vectorized = is_vectorized,
     };
     int full_rank = batch_rank + rank + 1;
     TRY(shape_with_rank(input, full_rank, &window->shape));
@@ -55,6 +57,10 @@ Status *window_init(Window *window, const Attrs *attrs, int rank, const Shape *i
         if (i >= WINDOW_AXES - rank)
             window->axes[i].input = window->shape.dims[axis_place(window, full_rank, i)];
     }
+    if (is_vectorized)
+        TRY(dim_merge(window->channels, 4, &window->channels));
+    if (is_vectorized && streq(attr_string(attrs, "padding"), "EXPLICIT"))
+        return status_unimplemented("there is no kernel for explicit padding of %s", format);
     return read_padding(window, attrs);
 }
 
@@ -63,9 +69,10 @@ Status *window_list(const Window *window, const char *name, const int64_t *value
     int rank = window->rank + 2;
     if (count != rank)
         return status_invalid("%s must have %d values, not %" PRId64, name, rank, count);
-    *ret = (WindowList){values[0], values[channel_place(window, rank)], {1, 1, 1}};
+    Window order = {window->rank, window->channels_first || window->is_vectorized};
+    *ret = (WindowList){values[0], values[channel_place(&order, rank)], {1, 1, 1}};
     for (int i = WINDOW_AXES - window->rank; i < WINDOW_AXES; i++) {
-        ret->axes[i] = values[axis_place(window, rank, i)];
+        ret->axes[i] = values[axis_place(&order, rank, i)];
         if (ret->axes[i] < 1 || ret->axes[i] > INT32_MAX)
             return status_invalid("%s must be positive 32-bit numbers, but one is %" PRId64, name,
                                   ret->axes[i]);

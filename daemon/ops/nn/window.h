@@ -30,6 +30,8 @@ enum {
 typedef struct Window {
     int rank; // 2 or 3 axes in use
     bool channels_first;
+    // NCHW_VECT_C. Each group of four channels counts as an image of its own, with channels last.
+    bool is_vectorized;
     Padding padding;
     Shape shape; // the input's
     int64_t batch;
