@@ -1,6 +1,7 @@
 // Listing, and taking away, what this user has in the daemon: objects and requests.
+#include "inventory.h"
+
 #include "base/util.h"
-#include "call.h"
 #include "client.h"
 #include "tfd/client.h"
 
@@ -8,15 +9,14 @@ enum {
     MAX_TEXT = 255
 };
 
-// Connects, and leaves the reply in `call`, which is new. The connection is let go of.
-static bool ask(Call *call, uint32_t tag, const pb_msgdesc_t *fields, const void *request,
+bool call_alone(Call *call, uint32_t tag, const pb_msgdesc_t *fields, const void *request,
                 TF_Status *status) {
     CLEANUP(client_release) Connection *connection = client_connect(status);
     call->connection = connection;
     return connection && call_ask(call, tag, fields, request, -1, status);
 }
 
-static bool check_given(bool given, const char *what, TF_Status *status) {
+bool check_given(bool given, const char *what, TF_Status *status) {
     status_reset(status);
     return given || FAIL(status, TF_INVALID_ARGUMENT, "the %s is NULL", what);
 }
@@ -38,8 +38,8 @@ void TFD_ListObjects(void (*visit)(void *context, const TFD_ObjectInfo *object),
                      TF_Status *status) {
     CLEANUP(call_done) Call call = {0};
     if (!check_given(visit, "visitor", status) ||
-        !ask(&call, tfd_Request_list_objects_tag, tfd_ListObjects_fields, &(tfd_ListObjects){0},
-             status))
+        !call_alone(&call, tfd_Request_list_objects_tag, tfd_ListObjects_fields,
+                    &(tfd_ListObjects){0}, status))
         return;
     char name[MAX_TEXT + 1];
     Wire bytes;
@@ -57,16 +57,16 @@ void TFD_ListObjects(void (*visit)(void *context, const TFD_ObjectInfo *object),
 void TFD_RemoveObject(const char *name, TF_Status *status) {
     CLEANUP(call_done) Call call = {0};
     if (check_given(name, "name", status))
-        ask(&call, tfd_Request_remove_tag, tfd_Remove_fields, &(tfd_Remove){from_text(name)},
-            status);
+        call_alone(&call, tfd_Request_remove_tag, tfd_Remove_fields, &(tfd_Remove){from_text(name)},
+                   status);
 }
 
 void TFD_ListRequests(void (*visit)(void *context, const TFD_RequestInfo *request), void *context,
                       TF_Status *status) {
     CLEANUP(call_done) Call call = {0};
     if (!check_given(visit, "visitor", status) ||
-        !ask(&call, tfd_Request_list_requests_tag, tfd_ListRequests_fields, &(tfd_ListRequests){0},
-             status))
+        !call_alone(&call, tfd_Request_list_requests_tag, tfd_ListRequests_fields,
+                    &(tfd_ListRequests){0}, status))
         return;
     char kind[MAX_TEXT + 1];
     Wire bytes;
@@ -78,6 +78,6 @@ void TFD_ListRequests(void (*visit)(void *context, const TFD_RequestInfo *reques
 void TFD_CancelRequest(uint64_t id, TF_Status *status) {
     status_reset(status);
     CLEANUP(call_done) Call call = {0};
-    ask(&call, tfd_Request_stop_request_tag, tfd_StopRequest_fields, &(tfd_StopRequest){id},
-        status);
+    call_alone(&call, tfd_Request_stop_request_tag, tfd_StopRequest_fields, &(tfd_StopRequest){id},
+               status);
 }

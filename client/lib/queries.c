@@ -63,6 +63,18 @@ int64_t TFD_GetStat(TFD_Stat stat, TF_Status *status) {
         return (int64_t)stats.objects;
     case TFD_STAT_OBJECT_BYTES:
         return (int64_t)stats.object_bytes;
+    case TFD_STAT_MODELS:
+        return (int64_t)stats.models;
+    case TFD_STAT_MODEL_BYTES:
+        return (int64_t)stats.model_bytes;
+    case TFD_STAT_MODEL_LOADS:
+        return (int64_t)stats.model_loads;
+    case TFD_STAT_PLANS_MADE:
+        return (int64_t)stats.plans_made;
+    case TFD_STAT_BYTES_PACKED:
+        return (int64_t)stats.bytes_packed;
+    case TFD_STAT_BYTES_HASHED:
+        return (int64_t)stats.bytes_hashed;
     }
     status_format(status, TF_UNIMPLEMENTED, "libtfclient " TFD_VERSION " has no stat %d", stat);
     return -1;

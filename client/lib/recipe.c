@@ -86,13 +86,18 @@ bool step_apply(const Step *step, Call *call, uint64_t graph_id, TF_Status *stat
     return call_perform(call, attaches ? step->blob : -1, status);
 }
 
+static void forget_origin(Model *model) {
+    for (char **tag = model->tags; tag && *tag; tag++)
+        free(*tag);
+    free(take_pointer(&model->tags));
+    free(take_pointer(&model->directory));
+}
+
 void model_free(Model **model) {
     if (!*model)
         return;
-    for (char **tag = (*model)->tags; tag && *tag; tag++)
-        free(*tag);
-    free((*model)->tags);
-    free((*model)->directory);
+    forget_origin(*model);
+    free((*model)->name);
     bytes_free(&(*model)->config);
     free(take_pointer(model));
 }
@@ -120,6 +125,34 @@ Model *model_new(const char *directory, const char *const *tags, int tag_count, 
     return NULL;
 }
 
+Model *model_new_pinned(const char *name, Wire config, TF_Status *status) {
+    Model *model = calloc(1, sizeof *model);
+    if (model && copy_text(name, &model->name) && bytes_copy(config, &model->config))
+        return model;
+    model_free(&model);
+    fail_no_memory(status);
+    return NULL;
+}
+
+bool copy_field(Wire message, uint32_t tag, char **ret) {
+    Wire text = find_bytes(message, tag);
+    *ret = text.size > 0 ? strndup((const char *)text.data, text.size) : NULL;
+    return *ret || text.size == 0;
+}
+
+bool model_read_origin(Model *model, Wire message, uint32_t directory_tag, uint32_t tags_tag) {
+    size_t count = 0;
+    Wire tag;
+    for (Wire rest = message; next_bytes(&rest, tags_tag, &tag);)
+        count++;
+    forget_origin(model);
+    char **next = model->tags = calloc(count + 1, sizeof *model->tags);
+    for (Wire rest = message; next && next_bytes(&rest, tags_tag, &tag);)
+        if (!(*next++ = strndup((const char *)tag.data, tag.size)))
+            return false;
+    return next && copy_field(message, directory_tag, &model->directory);
+}
+
 static bool check_unchanged(const Model *model, TF_Status *status) {
     return !model->changed ||
            FAIL(status, TF_DATA_LOSS,
@@ -133,12 +166,37 @@ static bool read_model(Model *model, Call *call, TF_Buffer *meta_graph, TF_Statu
     tfd_Model reply = {.meta_graph = into_bytes(&bytes)};
     if (!call_read(call, tfd_Response_model_tag, tfd_Model_fields, &reply, status))
         return false;
-    if (!model->has_digest)
+    if (!model->has_digest) {
         memcpy(model->digest, reply.digest, sizeof model->digest);
+        memcpy(model->fingerprint, reply.fingerprint, sizeof model->fingerprint);
+        if (model->name && !model_read_origin(model, call->reply.body, tfd_Model_directory_tag,
+                                              tfd_Model_tags_tag))
+            return fail_no_memory(status);
+    }
     model->has_digest = true;
     model->changed = memcmp(model->digest, reply.digest, sizeof model->digest) != 0;
     return check_unchanged(model, status) &&
            buffer_fill(meta_graph, bytes.data, bytes.size, status);
+}
+
+// The same version as the first time, if that is still to be had: else its files will do.
+static bool ask_for_model(const Model *model, Call *call, const tfd_LoadSavedModel *load,
+                          TF_Status *status) {
+    if (model->name) {
+        Wire fingerprint = {model->fingerprint, model->has_digest ? sizeof model->fingerprint : 0};
+        tfd_OpenModel open = {load->session, load->graph,           from_text(model->name),
+                              load->config,  load->want_meta_graph, from_bytes(&fingerprint)};
+        if (call_ask(call, tfd_Request_open_model_tag, tfd_OpenModel_fields, &open, -1, status))
+            return true;
+        if (!model->has_digest || call->reply.code != TF_NOT_FOUND)
+            return false;
+        if (!model->directory)
+            return FAIL(status, TF_DATA_LOSS, "the model that was pinned as '%s' is gone",
+                        model->name);
+        status_reset(status);
+    }
+    return call_ask(call, tfd_Request_load_saved_model_tag, tfd_LoadSavedModel_fields, load, -1,
+                    status);
 }
 
 bool model_apply(Model *model, Connection *connection, uint64_t graph_id, Wire run_options,
@@ -153,8 +211,7 @@ bool model_apply(Model *model, Connection *connection, uint64_t graph_id, Wire r
                                   .run_options = from_bytes(&run_options),
                                   .want_meta_graph = meta_graph != NULL};
     CLEANUP(call_done) Call call = {.connection = connection};
-    if (!call_ask(&call, tfd_Request_load_saved_model_tag, tfd_LoadSavedModel_fields, &request, -1,
-                  status) ||
+    if (!ask_for_model(model, &call, &request, status) ||
         !read_model(model, &call, meta_graph, status)) {
         connection_delete(connection, request.session);
         kernels_forget(request.session);

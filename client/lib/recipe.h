@@ -23,7 +23,7 @@ void steps_free(Step **first);
 // The call keeps the reply.
 bool step_apply(const Step *step, Call *call, uint64_t graph_id, TF_Status *status);
 
-// One TF_LoadSessionFromSavedModel.
+// One TF_LoadSessionFromSavedModel or TFD_OpenModel.
 typedef struct Model {
     char *directory; // absolute and free of links, so that it goes on meaning the same
     char **tags;     // NULL-terminated
@@ -31,10 +31,18 @@ typedef struct Model {
     bool has_digest;
     uint8_t digest[sizeof(((tfd_Model *)NULL)->digest)];
     bool changed; // its files were once found to differ, which is final
+    // Of a pinned model, which has a directory, once opened, unless it is a GraphDef.
+    char *name;
+    uint8_t fingerprint[sizeof(((tfd_Model *)NULL)->fingerprint)];
 } Model;
 
 Model *model_new(const char *directory, const char *const *tags, int tag_count, Wire config,
                  TF_Status *status);
+Model *model_new_pinned(const char *name, Wire config, TF_Status *status);
+// Takes the directory and the tags from those fields of a message. False if there is no memory.
+bool model_read_origin(Model *model, Wire message, uint32_t directory_tag, uint32_t tags_tag);
+// A copy from malloc, or NULL for a field that is empty. False if there is no memory.
+bool copy_field(Wire message, uint32_t tag, char **ret);
 void model_free(Model **model);
 // Fills the daemon's empty graph and makes a session. DATA_LOSS if the files are not those of the
 // first time. `meta_graph` may be NULL. On failure the graph is fit only for deleting.

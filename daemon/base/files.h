@@ -7,12 +7,24 @@
 
 #include "base/buffer.h"
 
+// Two files that agree in all of this have the same content, unless one was written through a
+// mapping.
+typedef struct FileIdentity {
+    uint64_t device;
+    uint64_t inode;
+    int64_t modified_ns;
+    int64_t changed_ns; // which, unlike the other, nobody can set
+} FileIdentity;
+
 typedef struct File File;
 struct File {
     uint64_t size; // when it was opened
     // Exactly `size` bytes, or DATA_LOSS if the file ends first.
     Status *(*read)(File *file, uint64_t offset, size_t size, void *target);
     void (*close)(File *file);
+    // Only a file that the client can read has one, and not until it has been left alone a while.
+    bool has_identity;
+    FileIdentity identity;
 };
 
 typedef struct Files Files;

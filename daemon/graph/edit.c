@@ -140,6 +140,7 @@ static Status *edit_node(Graph *graph, Node *node, const Edit *edit) {
     loan_keep(&loan);
 
     pthread_mutex_lock(&graph->showing);
+    graph->matches_original = false;
     publish(node, &edited);
     graph->revision++;
     graph->is_rewired |= edit->kind != EDIT_REFINE_SHAPE && edit->kind != EDIT_SET_HELD_SHAPE &&
@@ -173,6 +174,7 @@ static Status *remove_function(Graph *graph, const char *name) {
                               graph->nodes[i]->name, name);
     pthread_mutex_lock(&graph->instantiating);
     pthread_mutex_lock(&graph->showing);
+    graph->matches_original = false;
     map_remove(&graph->library.functions, name, strlen(name));
     pthread_mutex_unlock(&graph->showing);
     pthread_mutex_unlock(&graph->instantiating);

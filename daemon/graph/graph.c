@@ -118,6 +118,7 @@ static Status *show(Graph *graph, Node *nodes, int node_count, const Library *fu
         !array_reserve(&graph->nodes, &graph->node_capacity, total, sizeof *graph->nodes) ||
         (!graph->source && !map_reserve(&graph->nodes_by_name, (size_t)node_count)))
         return status_no_memory();
+    graph->matches_original = false;
     if (functions)
         TRY(library_merge(&graph->library, functions));
     for (int i = 0; i < node_count; i++) {

@@ -13,6 +13,10 @@ struct Graph {
     OpCatalog *catalog;
     Graph *source; // of a view, which has no library of its own and finds names there
 
+    // Of a copy of an original.
+    _Atomic(Object *) keeper;     // which `arena` holds
+    atomic_bool matches_original; // every change clears this before it is shown
+
     // Held throughout an edit, which may wait for a client. Its holder may read the library and
     // the nodes with no other lock.
     pthread_mutex_t editing;
@@ -51,3 +55,6 @@ void loan_done(Loan *loan);
 // caller has checked that the names are free. On failure nothing has changed.
 Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
                      Loan *loan);
+
+// Gives a copy of a node arrays of its own for its edges, which still lead where they did.
+Status *node_own_edges(Node *node, Arena *arena);

@@ -42,14 +42,18 @@ static Status *redirect(const Intake *intake, const Node **node) {
     return NULL;
 }
 
-static Status *adopt(const Intake *intake, Node *node, Arena *arena) {
-    if (node->fault)
-        return status_invalid("%s", node->fault);
+Status *node_own_edges(Node *node, Arena *arena) {
     node->inputs = arena_copy(arena, node->inputs, (size_t)node->input_count, sizeof *node->inputs);
     node->controls =
         arena_copy(arena, node->controls, (size_t)node->control_count, sizeof *node->controls);
-    if (!node->inputs || !node->controls)
-        return status_no_memory();
+    node->control_capacity = node->control_count;
+    return node->inputs && node->controls ? NULL : status_no_memory();
+}
+
+static Status *adopt(const Intake *intake, Node *node, Arena *arena) {
+    if (node->fault)
+        return status_invalid("%s", node->fault);
+    TRY(node_own_edges(node, arena));
     if (intake->rewire)
         intake->rewire(node, intake->context);
     for (int i = 0; i < node->input_count; i++)

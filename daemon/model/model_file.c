@@ -175,6 +175,16 @@ Status *model_file_choose(const ModelFile *file, const char *const *tags, size_t
     return no_such_tags(file, wanted);
 }
 
+Status *meta_graph_outline(const MetaGraph *meta_graph, Buffer **ret) {
+    CLEANUP(writer_done) Writer out = {0};
+    Wire rest = meta_graph->bytes;
+    WireField field;
+    for (const uint8_t *start = rest.data; wire_next(&rest, &field); start = rest.data)
+        if (field.number != META_GRAPH_GRAPH_DEF)
+            writer_append(&out, start, (size_t)(rest.data - start));
+    return writer_finish(&out, ret);
+}
+
 static Status *write_summary(Writer *out, const MetaGraph *meta_graph) {
     TagSet tags = tags_of(meta_graph);
     Tensorflow__MetaGraphDef__MetaInfoDef info = TENSORFLOW__META_GRAPH_DEF__META_INFO_DEF__INIT;

@@ -31,6 +31,9 @@ void model_file_done(ModelFile *file);
 Status *model_file_choose(const ModelFile *file, const char *const *tags, size_t tag_count,
                           const MetaGraph **ret);
 
+// The serialized MetaGraphDef without its graph.
+Status *meta_graph_outline(const MetaGraph *meta_graph, Buffer **ret);
+
 // A serialized SavedModel with only the tags and signatures of each meta graph.
 Status *model_file_summarize(const ModelFile *file, Buffer **ret);
 

@@ -1,8 +1,7 @@
 #include "model/saved_model.h"
 
-#include <assert.h>
-
 #include "base/util.h"
+#include "graph/original.h"
 #include "graph/unpack.h"
 #include "model/checkpoint.h"
 #include "model/digest_files.h"
@@ -18,6 +17,7 @@ typedef struct Loader {
     Session *session;
     Runner runner;
     ModelFile file;
+    const MetaGraph *chosen;
     Arena arena;
 
     // Old savers have a RestoreV2 for each variable, so the checkpoint stays open between them.
@@ -28,14 +28,14 @@ typedef struct Loader {
     Port *feeds;
     Tensor *paths;
     int feed_count;
+    int asset_count;
 } Loader;
 
 static void loader_done(Loader *loader) {
     for (int i = 0; i < loader->feed_count; i++)
         tensor_done(&loader->paths[i]);
     checkpoint_close(loader->checkpoint);
-    if (loader->session)
-        session_unref(loader->session);
+    session_unref(loader->session);
     model_file_done(&loader->file);
     arena_done(&loader->arena);
     digest_files_done(&loader->files);
@@ -152,9 +152,14 @@ static Status *run_target(Loader *loader, const char *name, int feed_count) {
     return loader->runner.run(loader->runner.context, &request, &loader->host);
 }
 
+// NULL when there is no memory.
+static const char *variables_prefix(Loader *loader) {
+    return model_path(&loader->arena, loader->directory, "variables/variables");
+}
+
 // A model with no index file has no variables to restore.
 static Status *restore_variables(Loader *loader, const Tensorflow__SaverDef *saver) {
-    const char *prefix = model_path(&loader->arena, loader->directory, "variables/variables");
+    const char *prefix = variables_prefix(loader);
     const char *index = prefix ? index_path(&loader->arena, prefix) : NULL;
     if (!index)
         return status_no_memory();
@@ -174,11 +179,12 @@ static Status *initialize(Loader *loader, const char *path, const Outline *outli
     const char *init_op = "";
     TRY(status_prefix(find_init_op(outline, &init_op), "%s", path));
     TRY(status_prefix(feed_assets(loader, outline), "%s", path));
-    int asset_count = loader->feed_count;
+    loader->asset_count = loader->feed_count;
     if (outline->saver_def)
         TRY(status_prefix(restore_variables(loader, outline->saver_def), "restoring variables"));
     if (*init_op)
-        TRY(status_prefix(run_target(loader, init_op, asset_count), "initializing the model"));
+        TRY(status_prefix(run_target(loader, init_op, loader->asset_count),
+                          "initializing the model"));
     return NULL;
 }
 
@@ -186,15 +192,11 @@ static void release_contents(void *contents) {
     buffer_unref(contents);
 }
 
-static Status *hand_over(Loader *loader, const MetaGraph *meta_graph, SavedModel *ret) {
+static Status *share_meta_graph(const Loader *loader, Buffer **ret) {
     Buffer *contents = loader->file.contents;
-    TRY(buffer_wrap((void *)meta_graph->bytes.data, meta_graph->bytes.size, release_contents,
-                    contents, &ret->meta_graph));
+    Wire bytes = loader->chosen->bytes;
+    TRY(buffer_wrap((void *)bytes.data, bytes.size, release_contents, contents, ret));
     buffer_ref(contents);
-    ret->session = take_pointer(&loader->session);
-    XXH128_canonical_t digest = digest_files_result(&loader->files);
-    static_assert(sizeof digest == MODEL_DIGEST_SIZE, "the digest is one XXH128");
-    memcpy(ret->digest, &digest, sizeof digest);
     return NULL;
 }
 
@@ -217,25 +219,171 @@ static Status *run_in_session(void *session, const RunRequest *request, Host *ho
     return session_run(session, request, host, NULL);
 }
 
+static Status *read_model_file(Loader *loader, const SavedModelRequest *request, const Host *host) {
+    loader->directory = request->directory;
+    TRY(borrow_host(loader, host));
+    TRY(model_file_read(&loader->file, loader->host.files, request->directory, host->cancel));
+    return model_file_choose(&loader->file, request->tags, (size_t)request->tag_count,
+                             &loader->chosen);
+}
+
+static Status *load_alone(Graph *graph, const SavedModelRequest *request, const Host *host,
+                          SavedModel *ret) {
+    CLEANUP(loader_done) Loader loader = {.graph = graph};
+    TRY(read_model_file(&loader, request, host));
+    TRY(import(&loader, loader.file.path, loader.chosen, request->shapes));
+    TRY(model_new_blank_session(graph, &request->options, &loader.session));
+    loader.graph = session_graph(loader.session);
+    TRY(graph_view_update(loader.graph));
+    loader.runner = (Runner){run_in_session, loader.session};
+    TRY(initialize(&loader, loader.file.path, loader.chosen->outline));
+    TRY(share_meta_graph(&loader, &ret->meta_graph));
+    ret->session = take_pointer(&loader.session);
+    ret->digest = digest_files_result(&loader.files);
+    return NULL;
+}
+
+// ---- Sharing ----
+
+typedef struct Sharing {
+    ModelSource source;
+    FileChanges no_changes;
+    const SavedModelRequest *request;
+    Files *client_files;
+    Loader *loader;
+    bool must_load_alone;
+} Sharing;
+
+// The failure that makes the loading start again, for this client only.
+static Status *give_up(Sharing *sharing) {
+    sharing->must_load_alone = true;
+    return status_new(CODE_ABORTED, "the model cannot be shared");
+}
+
+static Sharing *sharing_of(FileChanges *changes) {
+    return (Sharing *)((char *)changes - offsetof(Sharing, no_changes));
+}
+
+static Status *refuse_create(FileChanges *changes, const char *path, NewFile **ret) {
+    (void)path, (void)ret;
+    return give_up(sharing_of(changes));
+}
+
+static Status *refuse_rename(FileChanges *changes, const Rename *renames, size_t count) {
+    (void)renames, (void)count;
+    return give_up(sharing_of(changes));
+}
+
+static void refuse_remove(FileChanges *changes, const char *path) {
+    (void)path;
+    sharing_of(changes)->must_load_alone = true;
+}
+
+static bool matches(ModelSource *source, const Model *model) {
+    Sharing *sharing = (Sharing *)source;
+    const char *prefix = variables_prefix(sharing->loader);
+    return prefix && model->provenance &&
+           (!model->has_assets || streq(model->directory, sharing->request->directory)) &&
+           provenance_holds(model->provenance, sharing->client_files, prefix);
+}
+
+static Status *describe(Model *model, const Sharing *sharing) {
+    const SavedModelRequest *request = sharing->request;
+    const Loader *loader = sharing->loader;
+    const char **tags = arena_alloc(&model->arena, (size_t)request->tag_count, sizeof *tags);
+    model->directory = arena_strdup(&model->arena, request->directory);
+    if (!tags || !model->directory)
+        return status_no_memory();
+    for (int i = 0; i < request->tag_count; i++)
+        if (!(tags[i] = arena_strdup(&model->arena, request->tags[i])))
+            return status_no_memory();
+    model->tags = tags;
+    model->tag_count = (size_t)request->tag_count;
+    model->has_assets = loader->asset_count > 0;
+    model->graph_def_size = loader->chosen->graph_def.size;
+    model->digest = digest_files_result(&loader->files);
+    XXH128_hash_t parts[] = {
+        sharing->source.key,
+        XXH128_hashFromCanonical(&model->digest),
+        XXH3_128bits(model->directory, model->has_assets ? strlen(model->directory) : 0),
+    };
+    XXH128_canonicalFromHash(&model->fingerprint, XXH3_128bits(parts, sizeof parts));
+    return meta_graph_outline(loader->chosen, &model->outline);
+}
+
+// Every file is closed by the end, as a provenance needs.
+static Status *fill_origin(Model *model, Sharing *sharing) {
+    Loader *loader = sharing->loader;
+    Witness witness =
+        witness_for(model->provenance, sharing->client_files, &sharing->source.waiting_since);
+    loader->files.inner = &witness.files;
+    loader->host.changes = &sharing->no_changes;
+    loader->graph = model->original;
+    loader->runner = (Runner){run_in_session, model->origin};
+    Status *status = import(loader, loader->file.path, loader->chosen, (ShapeCaller){0});
+    if (!status)
+        status = initialize(loader, loader->file.path, loader->chosen->outline);
+    checkpoint_close(take_pointer(&loader->checkpoint));
+    loader->files.inner = sharing->client_files;
+    sharing->must_load_alone |= graph_has_sought_custom_op(model->original);
+    return status;
+}
+
+static Status *load_origin(ModelSource *source, const Model *kin, Model **ret) {
+    Sharing *sharing = (Sharing *)source;
+    const char *prefix = variables_prefix(sharing->loader);
+    if (!prefix)
+        return status_no_memory();
+    CLEANUP(model_unrefp) Model *model = NULL;
+    TRY(model_new(kin, &model));
+    TRY(provenance_new(prefix, &model->provenance));
+    TRY(fill_origin(model, sharing));
+    if (sharing->must_load_alone || !session_seal(model->origin, kin ? kin->origin : NULL))
+        return give_up(sharing);
+    TRY(describe(model, sharing));
+    *ret = take_pointer(&model);
+    return NULL;
+}
+
+// The rest of the file counts too, since it is part of the digest.
+static XXH128_hash_t key_of(const Loader *loader) {
+    XXH128_canonical_t file = digest_files_result(&loader->files);
+    return XXH3_128bits_withSeed(&file, sizeof file,
+                                 (uint64_t)(loader->chosen - loader->file.meta_graphs));
+}
+
+static Status *load_shared(Graph *graph, const SavedModelRequest *request, const Host *host,
+                           SavedModel *ret, bool *ret_must_load_alone) {
+    CLEANUP(loader_done) Loader loader = {0};
+    CLEANUP(model_use_unrefp) ModelUse *use = NULL;
+    TRY(read_model_file(&loader, request, host));
+    Sharing sharing = {{key_of(&loader), matches, load_origin},
+                       {refuse_create, refuse_rename, refuse_remove},
+                       request,
+                       host->files,
+                       &loader};
+    Status *status = request->provider(&sharing.source, host->cancel, &use);
+    *ret_must_load_alone = sharing.must_load_alone;
+    TRY(status);
+    TRY(model_open(use, graph, &request->options, &loader.session));
+    TRY(share_meta_graph(&loader, &ret->meta_graph));
+    ret->session = take_pointer(&loader.session);
+    ret->digest = use->model->digest;
+    return NULL;
+}
+
 Status *saved_model_load(Graph *graph, const SavedModelRequest *request, Host *host,
                          SavedModel *ret) {
     if (graph_node_count(graph) > 0)
         return status_invalid("a SavedModel can be loaded only into an empty graph");
-    CLEANUP(loader_done) Loader loader = {.directory = request->directory, .graph = graph};
-    TRY(borrow_host(&loader, host));
-
-    const MetaGraph *chosen = NULL;
-    TRY(model_file_read(&loader.file, loader.host.files, request->directory, host->cancel));
-    TRY(model_file_choose(&loader.file, request->tags, (size_t)request->tag_count, &chosen));
-    TRY(import(&loader, loader.file.path, chosen, request->shapes));
-    CLEANUP(graph_unrefp) Graph *view = NULL;
-    TRY(graph_view_new(graph, &view));
-    TRY(graph_view_update(view));
-    loader.graph = view;
-    TRY(session_new(view, &request->options, &loader.session));
-    loader.runner = (Runner){run_in_session, loader.session};
-    TRY(initialize(&loader, loader.file.path, chosen->outline));
-    return hand_over(&loader, chosen, ret);
+    if (graph_is_empty(graph)) {
+        bool must_load_alone = false;
+        Status *status = load_shared(graph, request, host, ret, &must_load_alone);
+        if (!must_load_alone)
+            return status;
+        status_free(status);
+    }
+    return load_alone(graph, request, host, ret);
 }
 
 Status *saved_model_rehearse(Graph *graph, const char *directory, const ModelFile *file,
@@ -247,8 +395,7 @@ Status *saved_model_rehearse(Graph *graph, const char *directory, const ModelFil
 }
 
 void saved_model_done(SavedModel *model) {
-    if (model->session)
-        session_unref(model->session);
+    session_unref(model->session);
     buffer_unref(model->meta_graph);
     *model = (SavedModel){0};
 }

@@ -3,16 +3,12 @@
 
 #include <stdint.h>
 
+#include "model/model.h"
 #include "model/model_file.h"
-#include "runtime/session.h"
 
 // Signatures that only name an op for the loader or a trainer to run.
 #define INIT_SIGNATURE "__saved_model_init_op"
 #define TRAIN_SIGNATURE "__saved_model_train_op"
-
-enum {
-    MODEL_DIGEST_SIZE = 16
-};
 
 typedef struct SavedModelRequest {
     const char *directory;
@@ -20,15 +16,18 @@ typedef struct SavedModelRequest {
     int tag_count;
     SessionOptions options;
     ShapeCaller shapes;
+    ModelProvider *provider;
 } SavedModelRequest;
 
 typedef struct SavedModel {
-    Session *session;                  // restored and initialised
-    Buffer *meta_graph;                // the serialized MetaGraphDef that the tags chose
-    uint8_t digest[MODEL_DIGEST_SIZE]; // differs if any file that loading read differs
+    Session *session;          // restored and initialised
+    Buffer *meta_graph;        // the serialized MetaGraphDef that the tags chose
+    XXH128_canonical_t digest; // differs if any file that loading read differs
 } SavedModel;
 
-// Imports the chosen graph into `graph`, restores its variables and runs its init op.
+// Imports the chosen graph into `graph`, restores its variables and runs its init op; or, to
+// the same effect, shares a model for which that has been done. One that needs custom ops, or whose
+// loading writes a file or draws random numbers, is loaded for each client.
 // The graph must be empty. After a failure it may not be, and should be dropped.
 Status *saved_model_load(Graph *graph, const SavedModelRequest *request, Host *host,
                          SavedModel *ret);

@@ -10,6 +10,8 @@ struct Resources {
     pthread_mutex_t lock;
     Map by_key;
     Arena arena; // the keys, and a reference to each resource
+    const Resource *newest;
+    const Resource *newest_sealed;
     _Atomic uint64_t epoch;
 };
 
@@ -32,11 +34,16 @@ void resources_free(Resources *resources) {
 }
 
 static Status *add(Resources *resources, const char *key, Object *object) {
-    const char *kept_key = arena_strdup(&resources->arena, key);
-    bool added = kept_key && arena_hold(&resources->arena, object) &&
-                 map_put_text(&resources->by_key, kept_key, object);
+    Arena *arena = &resources->arena;
+    Resource value = {arena_strdup(arena, key), object, resources->newest};
+    Resource *resource = arena_copy(arena, &value, 1, sizeof value);
+    bool added = value.key && resource && arena_hold(arena, object) &&
+                 map_put_text(&resources->by_key, value.key, resource);
     object_unref(object);
-    return added ? NULL : status_no_memory();
+    if (!added)
+        return status_no_memory();
+    resources->newest = resource;
+    return NULL;
 }
 
 Status *resources_get(Resources *resources, const ObjectClass *class, const char *node_name,
@@ -50,7 +57,8 @@ Status *resources_get(Resources *resources, const ObjectClass *class, const char
     }
     Status *status = NULL;
     pthread_mutex_lock(&resources->lock);
-    Object *object = map_get_text(&resources->by_key, key);
+    const Resource *resource = map_get_text(&resources->by_key, key);
+    Object *object = resource ? resource->object : NULL;
     if (!object) {
         status = create(resources, name, attrs, &object);
         if (!status)
@@ -60,6 +68,28 @@ Status *resources_get(Resources *resources, const ObjectClass *class, const char
     if (!status)
         *ret = object;
     return status;
+}
+
+const Resource *resources_find(Resources *resources, const char *key) {
+    pthread_mutex_lock(&resources->lock);
+    const Resource *resource = map_get_text(&resources->by_key, key);
+    pthread_mutex_unlock(&resources->lock);
+    return resource;
+}
+
+Status *resources_add(Resources *resources, const char *key, Object *object) {
+    pthread_mutex_lock(&resources->lock);
+    Status *status = add(resources, key, object);
+    pthread_mutex_unlock(&resources->lock);
+    return status;
+}
+
+void resources_seal(Resources *resources) {
+    resources->newest_sealed = resources->newest;
+}
+
+const Resource *resources_sealed(const Resources *resources) {
+    return resources->newest_sealed;
 }
 
 uint64_t resources_epoch(const Resources *resources) {

@@ -42,6 +42,17 @@ Status *variable_new(Resources *resources, const char *name, const Attrs *attrs,
     return NULL;
 }
 
+Status *variable_copy(Variable *variable, Resources *resources, Object **ret) {
+    TRY(variable_new(resources, variable->name, NULL, ret));
+    ((Variable *)*ret)->value = variable->value;
+    buffer_ref(variable->value.buffer);
+    return NULL;
+}
+
+Tensor *variable_sealed_value(Variable *variable) {
+    return &variable->value;
+}
+
 Status *variable_from_handle(const Tensor *handle, Variable **ret) {
     Object *object = NULL;
     TRY(tensor_object(handle, &variable_class, &object));

@@ -15,6 +15,10 @@ extern const ObjectClass variable_class;
 Status *variable_new(Resources *resources, const char *name, const Attrs *attrs, Object **ret);
 Status *variable_from_handle(const Tensor *handle, Variable **ret);
 
+// For a variable that nobody writes: another with its value, and the value itself.
+Status *variable_copy(Variable *variable, Resources *resources, Object **ret);
+Tensor *variable_sealed_value(Variable *variable);
+
 bool variable_is_initialized(Variable *variable);
 
 // A snapshot that later writes leave alone. FAILED_PRECONDITION before the first write.

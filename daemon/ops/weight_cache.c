@@ -6,50 +6,140 @@
 #include "base/map.h"
 #include "base/util.h"
 
-// By content, since folding makes each plan its own copy of a scaled filter.
+// By content, since folding makes each plan its own copy of a transposed or scaled filter.
 typedef struct Key {
     XXH128_hash_t source;
     XXH128_hash_t shape;
     XXH128_hash_t layout;
 } Key;
 
+// A buffer that the cache holds, and that therefore nobody changes in place: a packed one, found by
+// its key, or a source, found by its address, of whose key only `source` is set.
 typedef struct Entry {
     Key key;
-    Buffer *packed;
-    struct Entry *next;
+    Buffer *buffer;
+    bool is_packed;
+    struct Entry *next_dropped;
 } Entry;
 
 struct WeightCache {
-    pthread_mutex_t lock;
-    Map by_key;
-    Entry *entries;
+    Object object;
+    pthread_mutex_t lock; // never held while hashing, packing or freeing weights
+    Map entries;
+    atomic_size_t bytes;
 };
 
+static _Atomic uint64_t bytes_packed, bytes_hashed;
+
+static void entry_free(Entry *entry) {
+    if (entry)
+        buffer_unref(entry->buffer);
+    free(entry);
+}
+
+static void cache_destroy(Object *object) {
+    WeightCache *cache = (WeightCache *)object;
+    size_t cursor = 0;
+    for (Entry *entry; (entry = map_next(&cache->entries, &cursor));)
+        entry_free(entry);
+    map_done(&cache->entries);
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
 Status *weight_cache_new(WeightCache **ret) {
+    static const ObjectClass cache_class = {"weight cache", cache_destroy};
     WeightCache *cache = calloc(1, sizeof *cache);
     if (!cache)
         return status_no_memory();
+    object_init(&cache->object, &cache_class);
     pthread_mutex_init(&cache->lock, NULL);
     *ret = cache;
     return NULL;
 }
 
-static void remove_entry(WeightCache *cache, Entry **link) {
-    Entry *entry = *link;
-    *link = entry->next;
-    map_remove(&cache->by_key, &entry->key, sizeof entry->key);
-    buffer_unref(entry->packed);
-    free(entry);
+WeightCache *weight_cache_share(WeightCache *cache) {
+    return (WeightCache *)object_ref(&cache->object);
 }
 
 void weight_cache_free(WeightCache *cache) {
-    if (!cache)
+    if (cache)
+        weight_cache_trim(cache);
+    object_unref((Object *)cache);
+}
+
+static const void *map_key(const Entry *entry, size_t *ret_size) {
+    *ret_size = entry->is_packed ? sizeof entry->key : sizeof(Buffer *);
+    return entry->is_packed ? (const void *)&entry->key : &entry->buffer;
+}
+
+// Under the lock. Gives the entry that is like `wanted`, which is added if there is none and it has
+// a buffer. NULL otherwise, or if there is no memory.
+static Entry *find_or_add(WeightCache *cache, const Entry *wanted) {
+    size_t size = 0;
+    const void *key = map_key(wanted, &size);
+    Entry *entry = map_get(&cache->entries, key, size);
+    if (entry || !wanted->buffer || !map_reserve(&cache->entries, 1))
+        return entry;
+    entry = malloc(sizeof *entry);
+    if (!entry)
+        return NULL;
+    *entry = *wanted;
+    buffer_ref(entry->buffer);
+    key = map_key(entry, &size);
+    map_put(&cache->entries, key, size, entry);
+    cache->bytes += entry->is_packed ? entry->buffer->size : 0;
+    return entry;
+}
+
+static bool is_whole_buffer(const Tensor *tensor) {
+    const Buffer *buffer = tensor->buffer;
+    return buffer && !buffer->shared && tensor->data == buffer->data &&
+           tensor_bytes(tensor) == buffer->size;
+}
+
+static void remember_digest(WeightCache *cache, const Tensor *source, XXH128_hash_t digest) {
+    if (!is_whole_buffer(source))
         return;
-    while (cache->entries)
-        remove_entry(cache, &cache->entries);
-    map_done(&cache->by_key);
-    pthread_mutex_destroy(&cache->lock);
-    free(cache);
+    pthread_mutex_lock(&cache->lock);
+    find_or_add(cache, &(Entry){{digest}, source->buffer});
+    pthread_mutex_unlock(&cache->lock);
+}
+
+static bool recall_digest(WeightCache *cache, const Tensor *source, XXH128_hash_t *ret) {
+    if (!is_whole_buffer(source))
+        return false;
+    pthread_mutex_lock(&cache->lock);
+    const Entry *entry = map_get(&cache->entries, &source->buffer, sizeof(Buffer *));
+    if (entry)
+        *ret = entry->key.source;
+    pthread_mutex_unlock(&cache->lock);
+    return entry;
+}
+
+static XXH128_hash_t digest_of(WeightCache *cache, const Tensor *source) {
+    XXH128_hash_t digest;
+    if (recall_digest(cache, source, &digest))
+        return digest;
+    digest = XXH3_128bits(source->data, tensor_bytes(source));
+    bytes_hashed += tensor_bytes(source);
+    // A folded value that only its plan owns will not be met again.
+    if (source->buffer && !object_is_unique(&source->buffer->object))
+        remember_digest(cache, source, digest);
+    return digest;
+}
+
+void weight_cache_derive(WeightCache *cache, const Tensor *derived, const Tensor *original,
+                         const void *recipe, size_t size) {
+    XXH128_hash_t parts[] = {digest_of(cache, original), XXH3_128bits(recipe, size)};
+    remember_digest(cache, derived, XXH3_128bits_withSeed(parts, sizeof parts, 1));
+}
+
+void weight_cache_forget(WeightCache *cache, const Tensor *derived) {
+    pthread_mutex_lock(&cache->lock);
+    Entry *entry = map_remove(&cache->entries, &derived->buffer, sizeof(Buffer *));
+    pthread_mutex_unlock(&cache->lock);
+    entry_free(entry);
 }
 
 static Status *pack(const Tensor *source, const Packing *packing, Buffer **ret) {
@@ -60,21 +150,13 @@ static Status *pack(const Tensor *source, const Packing *packing, Buffer **ret) 
     return NULL;
 }
 
-static Status *find_or_pack(WeightCache *cache, const Key *key, const Tensor *source,
-                            const Packing *packing, Buffer **ret) {
-    Entry *entry = map_get(&cache->by_key, key, sizeof *key);
-    if (!entry) {
-        CLEANUP(buffer_unrefp) Buffer *packed = NULL;
-        TRY(pack(source, packing, &packed));
-        entry = map_reserve(&cache->by_key, 1) ? malloc(sizeof *entry) : NULL;
-        if (!entry)
-            return status_no_memory();
-        *entry = (Entry){*key, take_pointer(&packed), cache->entries};
-        cache->entries = entry;
-        map_put(&cache->by_key, &entry->key, sizeof entry->key, entry);
-    }
-    *ret = buffer_ref(entry->packed);
-    return NULL;
+// A new reference, or NULL. `packed`, unless it is NULL, is kept if the key has none yet.
+static Buffer *find_packed(WeightCache *cache, const Key *key, Buffer *packed) {
+    pthread_mutex_lock(&cache->lock);
+    const Entry *entry = find_or_add(cache, &(Entry){*key, packed, .is_packed = true});
+    Buffer *found = entry ? buffer_ref(entry->buffer) : NULL;
+    pthread_mutex_unlock(&cache->lock);
+    return found;
 }
 
 Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing *packing,
@@ -83,23 +165,52 @@ Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing
         return pack(source, packing, ret);
     size_t shape_size = (size_t)source->shape.rank * sizeof source->shape.dims[0];
     Key key = {
-        XXH3_128bits(source->data, tensor_bytes(source)),
+        digest_of(cache, source),
         XXH3_128bits_withSeed(source->shape.dims, shape_size, source->dtype),
         XXH3_128bits_withSeed(packing->layout, packing->layout_size, packing->packed_size),
     };
-    pthread_mutex_lock(&cache->lock);
-    Status *status = find_or_pack(cache, &key, source, packing, ret);
-    pthread_mutex_unlock(&cache->lock);
-    return status;
+    *ret = find_packed(cache, &key, NULL);
+    if (*ret)
+        return NULL;
+    CLEANUP(buffer_unrefp) Buffer *packed = NULL;
+    TRY(pack(source, packing, &packed));
+    bytes_packed += packed->size;
+    *ret = find_packed(cache, &key, packed);
+    return *ret ? NULL : status_no_memory();
 }
 
 void weight_cache_trim(WeightCache *cache) {
+    Entry *dropped = NULL;
+    size_t cursor = 0, size = 0;
     pthread_mutex_lock(&cache->lock);
-    for (Entry **link = &cache->entries; *link;) {
-        if (object_is_unique(&(*link)->packed->object))
-            remove_entry(cache, link);
-        else
-            link = &(*link)->next;
+    for (Entry *entry; (entry = map_next(&cache->entries, &cursor));) {
+        if (object_is_unique(&entry->buffer->object)) {
+            entry->next_dropped = dropped;
+            dropped = entry;
+        }
+    }
+    for (const Entry *entry = dropped; entry; entry = entry->next_dropped) {
+        const void *key = map_key(entry, &size);
+        map_remove(&cache->entries, key, size);
+        cache->bytes -= entry->is_packed ? entry->buffer->size : 0;
     }
     pthread_mutex_unlock(&cache->lock);
+
+    while (dropped) {
+        Entry *next = dropped->next_dropped;
+        entry_free(dropped);
+        dropped = next;
+    }
+}
+
+size_t weight_cache_bytes(const WeightCache *cache) {
+    return cache->bytes;
+}
+
+uint64_t weight_bytes_packed(void) {
+    return bytes_packed;
+}
+
+uint64_t weight_bytes_hashed(void) {
+    return bytes_hashed;
 }

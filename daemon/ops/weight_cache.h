@@ -1,5 +1,5 @@
-// Packed weights, found by what they were packed from and how, so that a session's plans for
-// different shapes and thread counts share one copy. Any thread may call.
+// Packed weights, found by what they were packed from and how, so that plans for different shapes,
+// thread counts and sessions share one copy. Any thread may call.
 #pragma once
 
 #include "base/tensor.h"
@@ -7,6 +7,8 @@
 typedef struct WeightCache WeightCache;
 
 Status *weight_cache_new(WeightCache **ret);
+// Gives the cache one more owner. Each of them frees it, which drops what only that one used.
+WeightCache *weight_cache_share(WeightCache *cache);
 void weight_cache_free(WeightCache *cache);
 
 typedef struct Packing {
@@ -18,8 +20,22 @@ typedef struct Packing {
 } Packing;
 
 // A new reference to `source` packed in that way. Packs only on a miss, or if `cache` is NULL.
+// A source that has other owners than the caller is hashed only the first time.
 Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing *packing,
                          Buffer **ret);
 
-// Drops what no kernel uses any more.
+// Says that `derived` follows from `original` and the `size` bytes of `recipe` alone, so that it
+// need not be hashed. The cache keeps `derived` until it is told to forget it, or is trimmed.
+void weight_cache_derive(WeightCache *cache, const Tensor *derived, const Tensor *original,
+                         const void *recipe, size_t size);
+void weight_cache_forget(WeightCache *cache, const Tensor *derived);
+
+// Drops what nobody else uses any more.
 void weight_cache_trim(WeightCache *cache);
+
+// Of the packed weights.
+size_t weight_cache_bytes(const WeightCache *cache);
+
+// Over all caches, since the process began.
+uint64_t weight_bytes_packed(void);
+uint64_t weight_bytes_hashed(void);

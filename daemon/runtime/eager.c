@@ -57,10 +57,6 @@ struct Eager {
 
 static atomic_size_t value_count;
 
-static void session_unrefp(Session **session) {
-    session_unref(*session);
-}
-
 static void value_free(KeptValue *value) {
     if (!value)
         return;

@@ -1,11 +1,14 @@
 #include "runtime/plan_cache.h"
 
 #include "base/util.h"
+#include "runtime/heritage.h"
 
 // Counted, because it can be evicted while runs hold leases on it.
 typedef struct CacheEntry {
     Object object;
     Plan *plan;
+    bool only_reads;
+    size_t bytes;
     uint64_t epoch;
     uint64_t last_used;
     Workspace *idle_workspaces;
@@ -37,15 +40,14 @@ void plan_cache_done(PlanCache *cache) {
     for (CacheEntry *entry; (entry = map_next(&cache->entries, &cursor));)
         object_unref(&entry->object);
     map_done(&cache->entries);
-    for (size_t i = 0; i < cache->idle_count; i++)
-        buffer_unref(cache->idle_memory[i]);
-    free(cache->idle_memory);
+    plan_cache_rest(cache);
     pthread_mutex_destroy(&cache->lock);
 }
 
 // Under the lock: takes what is idle.
 static Lease begin_lease(PlanCache *cache, CacheEntry *entry) {
-    Lease lease = {(CacheEntry *)object_ref(&entry->object), entry->idle_workspaces};
+    Lease lease = {(CacheEntry *)object_ref(&entry->object), entry->idle_workspaces,
+                   .only_reads = entry->only_reads};
     entry->last_used = ++cache->clock;
     if (lease.workspace)
         entry->idle_workspaces = lease.workspace->next;
@@ -102,12 +104,28 @@ static CacheEntry *make_room(PlanCache *cache, uint64_t epoch) {
     return evicted;
 }
 
+// With one workspace. A constant that has another owner is a variable's or the graph's.
+static size_t plan_bytes(const Plan *plan) {
+    size_t bytes = (size_t)plan->step_count * (sizeof(Step) + sizeof(StepState)) +
+                   (size_t)plan->slot_count * (sizeof(Slot) + sizeof(Tensor));
+    for (int i = 0; i < plan->slot_count; i++) {
+        const Buffer *constant = plan->slots[i].tensor.buffer;
+        if (constant && object_is_unique(&constant->object))
+            bytes += constant->size;
+    }
+    return bytes;
+}
+
 Status *plan_cache_add(PlanCache *cache, PlanKey key, uint64_t epoch, Plan *plan, Lease *ret) {
     size_t key_size = key.count * sizeof *key.words;
     CacheEntry *entry = malloc(sizeof *entry + key_size);
     if (!entry)
         return status_no_memory();
-    *entry = (CacheEntry){.plan = plan_ref(plan), .epoch = epoch, .key_size = key_size};
+    *entry = (CacheEntry){.plan = plan_ref(plan),
+                          .only_reads = plan_only_reads(plan),
+                          .bytes = plan_bytes(plan),
+                          .epoch = epoch,
+                          .key_size = key_size};
     object_init(&entry->object, &entry_class);
     memcpy(entry->key, key.words, key_size);
 
@@ -143,4 +161,25 @@ void plan_cache_return(PlanCache *cache, Lease *lease) {
     buffer_unref(lease->memory);
     object_unref(&lease->entry->object);
     *lease = (Lease){0};
+}
+
+void plan_cache_rest(PlanCache *cache) {
+    pthread_mutex_lock(&cache->lock);
+    AUTO_FREE Buffer **idle = take_pointer(&cache->idle_memory);
+    size_t count = cache->idle_count;
+    cache->idle_count = cache->idle_capacity = 0;
+    pthread_mutex_unlock(&cache->lock);
+    for (size_t i = 0; i < count; i++)
+        buffer_unref(idle[i]);
+}
+
+size_t plan_cache_bytes(PlanCache *cache) {
+    size_t bytes = 0, cursor = 0;
+    pthread_mutex_lock(&cache->lock);
+    for (const CacheEntry *entry; (entry = map_next(&cache->entries, &cursor));)
+        bytes += entry->bytes;
+    for (size_t i = 0; i < cache->idle_count; i++)
+        bytes += cache->idle_memory[i]->size;
+    pthread_mutex_unlock(&cache->lock);
+    return bytes;
 }

@@ -19,6 +19,7 @@ typedef struct Lease {
     struct CacheEntry *entry;
     Workspace *workspace;
     Buffer *memory;
+    bool only_reads; // see plan_only_reads
 } Lease;
 
 typedef struct PlanCache {
@@ -43,3 +44,9 @@ Status *plan_cache_lease(PlanCache *cache, PlanKey key, uint64_t epoch, Lease *r
 Status *plan_cache_add(PlanCache *cache, PlanKey key, uint64_t epoch, Plan *plan, Lease *ret);
 
 void plan_cache_return(PlanCache *cache, Lease *lease);
+
+// Frees the memory that runs borrow, as far as none is using it.
+void plan_cache_rest(PlanCache *cache);
+
+// Roughly what the plans take, apart from their packed weights, and the memory that is idle.
+size_t plan_cache_bytes(PlanCache *cache);

@@ -5,21 +5,26 @@
 #include "base/fpu.h"
 #include "base/util.h"
 #include "graph/node_init.h"
+#include "graph/original.h"
 #include "ops/resources.h"
 #include "ops/weight_cache.h"
 #include "runtime/executor.h"
+#include "runtime/heritage.h"
 #include "runtime/plan_cache.h"
 #include "runtime/planner.h"
 #include "runtime/shape_history.h"
 #include "runtime/team.h"
 
 enum {
-    DEFAULT_MAX_PLANS = 128
+    DEFAULT_MAX_PLANS = 128,
+    MAX_SHARED_PLANS = 256,
 };
 
 struct Session {
     Object object;
-    Session *elder; // owns the resources, if set
+    Session *elder;       // owns the resources, if set
+    Session *origin;      // of an heir
+    atomic_bool inherits; // an heir that has no state of its own yet
     Planner planner;
     int max_threads;
     Cancel closed;
@@ -27,39 +32,57 @@ struct Session {
     ShapeHistory shapes;
     // Planning takes time and memory, so threads that want the same plan make it once.
     pthread_mutex_t planning;
+
+    // Of an origin.
+    atomic_bool has_read_clock;
+    size_t state_bytes;
 };
+
+static _Atomic uint64_t plans_made;
 
 static void session_destroy(Object *object) {
     Session *session = (Session *)object;
     plan_cache_done(&session->plans);
     shape_history_done(&session->shapes);
-    weight_cache_free(session->planner.weights);
     if (session->elder)
         session_unref(session->elder);
     else
         resources_free(session->planner.resources);
+    session_unref(session->origin);
     graph_unref(session->planner.graph);
+    weight_cache_free(session->planner.weights); // last, to drop its hold on the rest
     pthread_mutex_destroy(&session->planning);
     free(session);
 }
 
-static Status *create(Graph *graph, Session *elder, int max_threads, size_t max_plans,
+// What a new session takes from others. Each may be NULL.
+typedef struct Relatives {
+    Session *elder;
+    Session *origin;
+    Session *kin; // shares its packed weights
+} Relatives;
+
+static Status *create(Graph *graph, Relatives relatives, int max_threads, size_t max_plans,
                       Session **ret) {
     static const ObjectClass session_class = {"session", session_destroy};
     Session *session = calloc(1, sizeof *session);
     if (!session)
         return status_no_memory();
     object_init(&session->object, &session_class);
-    session->planner.graph = graph_ref(graph);
-    session->elder = session_ref(elder);
-    session->planner.resources = elder ? elder->planner.resources : NULL;
+    Planner *planner = &session->planner;
+    planner->graph = graph_ref(graph);
+    planner->resources = relatives.elder ? relatives.elder->planner.resources : NULL;
+    planner->weights = relatives.kin ? weight_cache_share(relatives.kin->planner.weights) : NULL;
+    session->elder = session_ref(relatives.elder);
+    session->origin = session_ref(relatives.origin);
+    session->inherits = relatives.origin != NULL;
     session->max_threads = max_threads > 0 ? (int)min64(max_threads, team_size()) : team_size();
     plan_cache_init(&session->plans, max_plans);
     shape_history_init(&session->shapes);
     pthread_mutex_init(&session->planning, NULL);
-    Status *status = elder ? NULL : resources_new(&session->planner.resources);
-    if (!status)
-        status = weight_cache_new(&session->planner.weights);
+    Status *status = planner->resources ? NULL : resources_new(&planner->resources);
+    if (!status && !planner->weights)
+        status = weight_cache_new(&planner->weights);
     if (status)
         session_unref(session);
     else
@@ -68,11 +91,30 @@ static Status *create(Graph *graph, Session *elder, int max_threads, size_t max_
 }
 
 Status *session_new(Graph *graph, const SessionOptions *options, Session **ret) {
-    return create(graph, NULL, options->max_threads, DEFAULT_MAX_PLANS, ret);
+    return create(graph, (Relatives){0}, options->max_threads, DEFAULT_MAX_PLANS, ret);
 }
 
 Status *session_new_sibling(Session *elder, Graph *graph, size_t max_plans, Session **ret) {
-    return create(graph, elder, elder->max_threads, max_plans, ret);
+    return create(graph, (Relatives){elder}, elder->max_threads, max_plans, ret);
+}
+
+Status *session_new_origin(Graph *original, Session *kin, Session **ret) {
+    return create(original, (Relatives){.kin = kin}, 0, MAX_SHARED_PLANS, ret);
+}
+
+bool session_seal(Session *origin, Session *kin) {
+    Resources *state = origin->planner.resources;
+    resources_seal(state);
+    if (kin)
+        heritage_share_values(state, kin->planner.resources);
+    origin->state_bytes = heritage_bytes(state);
+    return !origin->has_read_clock && heritage_can_be_copied(state);
+}
+
+Status *session_new_heir(Session *origin, Graph *graph, const SessionOptions *options,
+                         Session **ret) {
+    return create(graph, (Relatives){.origin = origin, .kin = origin}, options->max_threads,
+                  DEFAULT_MAX_PLANS, ret);
 }
 
 Session *session_ref(Session *session) {
@@ -85,6 +127,19 @@ void session_unref(Session *session) {
 
 Graph *session_graph(const Session *session) {
     return session->planner.graph;
+}
+
+size_t session_bytes(Session *origin) {
+    return origin->state_bytes + weight_cache_bytes(origin->planner.weights) +
+           plan_cache_bytes(&origin->plans);
+}
+
+void session_rest(Session *session) {
+    plan_cache_rest(&session->plans);
+}
+
+uint64_t session_plans_made(void) {
+    return plans_made;
 }
 
 void session_close(Session *session) {
@@ -110,7 +165,7 @@ static Status *check_request(const RunRequest *request) {
 
 // One call of session_run.
 typedef struct Run {
-    Session *session;
+    Session *session; // whose plans it uses
     const RunRequest *request;
     Host host;
     Tensor *outputs;
@@ -152,20 +207,35 @@ static PlanKey write_key(const Run *run, int max_threads) {
     return (PlanKey){run->key_words, (size_t)(word - run->key_words), (size_t)(word - dims)};
 }
 
+// An heir's nodes have the ids of its origin's. NULL when there is no memory.
+static const Port *ports_in(Graph *graph, const Port *ports, int count, Arena *arena) {
+    Port *found = arena_alloc(arena, (size_t)count, sizeof *found);
+    for (int i = 0; found && i < count; i++)
+        found[i] = (Port){graph_node(graph, ports[i].node->id), ports[i].index};
+    return found;
+}
+
 static Status *plan_for_key(const Run *run, PlanKey key, Plan **ret) {
+    const Planner *planner = &run->session->planner;
     RunRequest request = *run->request;
-    AUTO_FREE Tensor *feeds = calloc((size_t)request.feed_count + 1, sizeof *feeds);
-    if (!feeds)
+    CLEANUP(arena_done) Arena arena = {0};
+    Tensor *feeds =
+        arena_copy(&arena, request.feed_values, (size_t)request.feed_count, sizeof *feeds);
+    const Node **targets = arena_alloc(&arena, (size_t)request.target_count, sizeof *targets);
+    request.feeds = ports_in(planner->graph, request.feeds, request.feed_count, &arena);
+    request.fetches = ports_in(planner->graph, request.fetches, request.fetch_count, &arena);
+    if (!feeds || !targets || !request.feeds || !request.fetches)
         return status_no_memory();
+    for (int i = 0; i < request.target_count; i++)
+        targets[i] = graph_node(planner->graph, request.targets[i]->id);
     const int64_t *dim = key.words + key.count - key.dim_count;
-    for (int i = 0; i < request.feed_count; i++) {
-        feeds[i] = request.feed_values[i];
+    for (int i = 0; i < request.feed_count; i++)
         for (int k = 0; k < feeds[i].shape.rank; k++)
             feeds[i].shape.dims[k] = *dim++;
-    }
     request.feed_values = feeds;
-    return plan_run(&run->session->planner, &request, (int)key.words[KEY_THREADS], run->host.cancel,
-                    ret);
+    request.targets = targets;
+    plans_made++;
+    return plan_run(planner, &request, (int)key.words[KEY_THREADS], run->host.cancel, ret);
 }
 
 static Status *lock_unless_cancelled(pthread_mutex_t *lock, const Cancel *cancel) {
@@ -215,6 +285,43 @@ static Status *lease_plan(Run *run, int max_threads) {
     return status;
 }
 
+// Before a session runs a plan of its own: the state that it works on must be no origin's.
+static Status *take_inheritance(Session *session, const Cancel *cancel) {
+    Session *heir = session->elder ? session->elder : session;
+    if (!heir->inherits)
+        return NULL;
+    TRY(lock_unless_cancelled(&heir->planning, cancel));
+    Status *status = heritage_copy(heir->origin->planner.resources, heir->planner.resources);
+    if (!status)
+        heir->inherits = false;
+    pthread_mutex_unlock(&heir->planning);
+    return status;
+}
+
+// Leaves the lease empty if the origin has no plan that does for the heir what its own would.
+static Status *lease_inherited_plan(Run *run, Session *heir, int max_threads) {
+    const Graph *original = heir->origin->planner.graph;
+    if (!graph_matches_original(heir->planner.graph))
+        return NULL;
+    run->session = heir->origin;
+    Status *status = lease_plan(run, max_threads);
+    if (!graph_has_sought_custom_op(original) && (status || run->lease.only_reads))
+        return status;
+    status_free(status);
+    plan_cache_return(&heir->origin->plans, &run->lease);
+    return NULL;
+}
+
+static Status *lease_for(Run *run, Session *session, int max_threads) {
+    if (session->inherits)
+        TRY(lease_inherited_plan(run, session, max_threads));
+    if (run->lease.workspace)
+        return NULL;
+    run->session = session;
+    TRY(take_inheritance(session, run->host.cancel));
+    return lease_plan(run, max_threads);
+}
+
 static void execute_lease(void *context) {
     Run *run = context;
     run->status =
@@ -222,24 +329,35 @@ static void execute_lease(void *context) {
 }
 
 static Status *run_cached(Run *run) {
-    TRY(lease_plan(run, run->session->max_threads));
+    Session *session = run->session;
+    TRY(lease_for(run, session, session->max_threads));
     int threads = run->lease.workspace->plan->threads;
     if (threads > 1) {
         if (team_try_run(threads, execute_lease, run))
             return run->status;
         // Kernels are prepared for their number of threads. The two plans share their weights.
         plan_cache_return(&run->session->plans, &run->lease);
-        TRY(lease_plan(run, 1));
+        TRY(lease_for(run, session, 1));
     }
     execute_lease(run);
     return run->status;
+}
+
+static bool reads_clock(const Plan *plan) {
+    for (int i = 0; i < plan->step_count; i++)
+        if (streq(plan->steps[i].op->name, "Timestamp"))
+            return true;
+    return false;
 }
 
 static Status *run_once(Run *run) {
     CLEANUP(plan_unrefp) Plan *plan = NULL;
     CLEANUP(buffer_unrefp) Buffer *memory = NULL;
     Workspace *workspace = NULL;
+    TRY(take_inheritance(run->session, run->host.cancel));
     TRY(plan_run(&run->session->planner, run->request, 1, run->host.cancel, &plan));
+    if (reads_clock(plan))
+        run->session->has_read_clock = true;
     TRY(buffer_new(workspace_memory_size(plan), &memory));
     TRY(workspace_new(plan, &workspace));
     workspace_bind_memory(workspace, memory->data);
@@ -266,7 +384,7 @@ Status *session_run(Session *session, const RunRequest *request, Host *host, Ten
     FpuMode previous = fpu_flush_denormals();
     Status *status = request->once ? run_once(&run) : run_cached(&run);
     fpu_restore(previous);
-    plan_cache_return(&session->plans, &run.lease);
+    plan_cache_return(&run.session->plans, &run.lease);
     host->wrote_state = run.host.wrote_state;
     return status;
 }

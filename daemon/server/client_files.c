@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -11,7 +12,10 @@
 
 enum {
     // What one event or one system call reads. Cancellation is checked in between.
-    SLICE_SIZE = 4 << 20
+    SLICE_SIZE = 4 << 20,
+    // A file's times move in steps, of up to two seconds, and at the start of a write. So one that
+    // has changed lately can change again with no sign.
+    SETTLING_SECONDS = 3,
 };
 
 typedef struct ClientFile {
@@ -80,8 +84,20 @@ static void file_close(File *base) {
     free(file);
 }
 
-static Status *measure(const Answer *answer, const char *path, uint64_t *ret_size) {
-    *ret_size = answer->fields->size;
+static int64_t nanoseconds(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+// A descriptor for writing, or of O_PATH, names a file that its client may have no right to read.
+static void identify(File *file, int descriptor, const struct stat *facts) {
+    file->has_identity = facts->st_ctim.tv_sec < time(NULL) - SETTLING_SECONDS &&
+                         pread(descriptor, &(char){0}, 1, 0) >= 0;
+    file->identity = (FileIdentity){facts->st_dev, facts->st_ino, nanoseconds(facts->st_mtim),
+                                    nanoseconds(facts->st_ctim)};
+}
+
+static Status *measure(const Answer *answer, const char *path, File *file) {
+    file->size = answer->fields->size;
     if (!answer->frame.has_descriptor)
         return NULL;
     struct stat facts;
@@ -89,7 +105,8 @@ static Status *measure(const Answer *answer, const char *path, uint64_t *ret_siz
         return status_from_errno(errno, path);
     if (!S_ISREG(facts.st_mode))
         return status_new(CODE_FAILED_PRECONDITION, "%s: not a regular file", path);
-    *ret_size = (uint64_t)facts.st_size;
+    file->size = (uint64_t)facts.st_size;
+    identify(file, answer->frame.descriptor, &facts);
     return NULL;
 }
 
@@ -104,12 +121,12 @@ static Status *files_open(Files *files, const char *path, File **ret) {
     CLEANUP(answer_done) Answer answer = {0};
     TRY(ask(task, &event, path, &answer));
 
-    uint64_t size = 0;
-    TRY(measure(&answer, path, &size));
+    File measured = {.read = file_read, .close = file_close};
+    TRY(measure(&answer, path, &measured));
     ClientFile *file = malloc(sizeof *file + length + 1);
     if (!file)
         return status_no_memory();
-    file->file = (File){.size = size, .read = file_read, .close = file_close};
+    file->file = measured;
     file->task = task;
     file->descriptor = frame_take_descriptor(&answer.frame);
     memcpy(file->path, path, length + 1);

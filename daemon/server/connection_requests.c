@@ -76,6 +76,7 @@ Status *handle_get_stats(Task *task) {
     stats->runs = census.runs;
     stats->objects = census.objects;
     stats->object_bytes = census.object_bytes;
+    report_model_stats(stats);
     return NULL;
 }
 

@@ -3,10 +3,12 @@
 
 #include "base/util.h"
 #include "graph/change.h"
+#include "model/frozen_graph.h"
 #include "proto/region.h"
 #include "server/client_nodes.h"
 #include "server/handlers.h"
 #include "server/log.h"
+#include "server/model_cache.h"
 #include "server/node_messages.h"
 
 Status *handle_new_graph(Task *task) {
@@ -132,8 +134,8 @@ Status *handle_import_graph(Task *task) {
         TRY(map_attachment(task, &attachment));
         graph_def = bytes_of(attachment.data, attachment.size);
     }
-    Status *status =
-        graph_import(graph, graph_def.data, graph_def.len, &options, &task->ticket.cancel);
+    Status *status = frozen_graph_import(graph, (Wire){graph_def.data, graph_def.len}, &options,
+                                         model_cache_provide, &task->ticket.cancel);
     janitor_trim_soon();
     return status ? status : reply_with_import(task, graph, &options);
 }

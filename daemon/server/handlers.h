@@ -59,6 +59,14 @@ Handler handle_check_custom_name;
 Handler handle_list_checkpoint;
 Handler handle_read_checkpoint;
 
+// model_requests.c
+Handler handle_pin_model;
+Handler handle_unpin_model;
+Handler handle_open_model;
+Handler handle_list_models;
+Handler handle_drop_unused_models;
+void report_model_stats(Tfd__Stats *stats);
+
 // session_requests.c
 Handler handle_new_session;
 Handler handle_close_session;

@@ -1,4 +1,6 @@
 // Requests that make a session, from a graph or a SavedModel, and run it.
+#include "server/session_requests.h"
+
 #include "base/util.h"
 #include "model/check_model.h"
 #include "model/saved_model.h"
@@ -8,6 +10,7 @@
 #include "server/client_kernels.h"
 #include "server/client_nodes.h"
 #include "server/handlers.h"
+#include "server/model_cache.h"
 #include "server/node_messages.h"
 #include "server/store_requests.h"
 #include "server/tensor_transfer.h"
@@ -61,17 +64,24 @@ Status *read_path(Task *task, ProtobufCBinaryData bytes, const char **ret) {
     return *ret ? NULL : status_no_memory();
 }
 
+Status *session_handle_new(Task *task, uint64_t id, ProtobufCBinaryData config,
+                           SessionOptions *ret_options, Handle **ret) {
+    CLEANUP(handle_unrefp) Handle *session = NULL;
+    TRY(connection_check_unused(task->connection, id));
+    TRY(handle_new(HANDLE_SESSION, id, &session));
+    TRY(read_config(config, session, ret_options));
+    *ret = take_pointer(&session);
+    return NULL;
+}
+
 Status *handle_new_session(Task *task) {
     const Tfd__NewSession *request = task->request.new_session;
     Handle *graph = NULL;
     CLEANUP(handle_unrefp) Handle *session = NULL;
     SessionOptions options;
     TRY(task_find(task, HANDLE_GRAPH, request->graph, &graph));
-    TRY(handle_new(HANDLE_SESSION, request->session, &session));
-    TRY(read_config(request->config, session, &options));
-    CLEANUP(graph_unrefp) Graph *view = NULL;
-    TRY(graph_view_new(graph->graph, &view));
-    TRY(session_new(view, &options, &session->session));
+    TRY(session_handle_new(task, request->session, request->config, &options, &session));
+    TRY(model_new_blank_session(graph->graph, &options, &session->session));
     return connection_add(task->connection, session);
 }
 
@@ -97,18 +107,18 @@ Status *handle_close_session(Task *task) {
     return NULL;
 }
 
-static Status *reply_with_model(Task *task, const SavedModel *model, bool want_meta_graph) {
+Status *reply_with_model(Task *task, Graph *graph, const XXH128_canonical_t *digest,
+                         Buffer *meta_graph) {
     Tfd__Model *reply = NULL;
     TRY(task_reply_with(task, TFD__RESPONSE__KIND_MODEL, &reply));
-    reply->node_count = (uint32_t)graph_node_count(session_graph(model->session));
-    reply->digest = bytes_of(arena_copy(&task->arena, model->digest, sizeof model->digest, 1),
-                             sizeof model->digest);
+    reply->node_count = (uint32_t)graph_node_count(graph);
+    reply->digest = bytes_of(arena_copy(&task->arena, digest, 1, sizeof *digest), sizeof *digest);
     if (!reply->digest.data)
         return status_no_memory();
-    if (!want_meta_graph)
+    if (!meta_graph)
         return NULL;
-    reply->meta_graph = bytes_of(model->meta_graph->data, model->meta_graph->size);
-    return task_hold(task, model->meta_graph);
+    reply->meta_graph = bytes_of(meta_graph->data, meta_graph->size);
+    return task_hold(task, meta_graph);
 }
 
 Status *handle_load_saved_model(Task *task) {
@@ -117,11 +127,10 @@ Status *handle_load_saved_model(Task *task) {
     CLEANUP(handle_unrefp) Handle *session = NULL;
     SavedModelRequest load = {.tags = (const char *const *)request->tags,
                               .tag_count = (int)request->n_tags,
-                              .shapes = client_shapes(task)};
+                              .shapes = client_shapes(task),
+                              .provider = model_cache_provide};
     TRY(task_find(task, HANDLE_GRAPH, request->graph, &graph));
-    TRY(connection_check_unused(task->connection, request->session));
-    TRY(handle_new(HANDLE_SESSION, request->session, &session));
-    TRY(read_config(request->config, session, &load.options));
+    TRY(session_handle_new(task, request->session, request->config, &load.options, &session));
     TRY(apply_run_options(task, request->run_options, session));
     TRY(read_path(task, request->directory, &load.directory));
 
@@ -130,9 +139,11 @@ Status *handle_load_saved_model(Task *task) {
     Host host = host_for(&files);
     host.kernels = &kernels.kernels;
     SavedModel model = {0};
-    TRY(saved_model_load(graph->graph, &load, &host, &model));
+    Status *status = saved_model_load(graph->graph, &load, &host, &model);
     session->session = session_ref(model.session);
-    Status *status = reply_with_model(task, &model, request->want_meta_graph);
+    if (!status)
+        status = reply_with_model(task, graph->graph, &model.digest,
+                                  request->want_meta_graph ? model.meta_graph : NULL);
     saved_model_done(&model);
     janitor_trim_soon();
     return status ? status : connection_add(task->connection, session);

@@ -9,12 +9,13 @@ enum {
     DELETE_CHARACTER = 0x7f
 };
 
-static Status *read_name(ProtobufCBinaryData bytes, char ret[static STORE_MAX_NAME + 1]) {
+Status *read_name(const char *owner, ProtobufCBinaryData bytes,
+                  char ret[static STORE_MAX_NAME + 1]) {
     if (bytes.len == 0 || bytes.len > STORE_MAX_NAME)
-        return status_invalid("an object's name has 1 to %d bytes", STORE_MAX_NAME);
+        return status_invalid("%s's name has 1 to %d bytes", owner, STORE_MAX_NAME);
     for (size_t i = 0; i < bytes.len; i++)
         if (bytes.data[i] < ' ' || bytes.data[i] == DELETE_CHARACTER)
-            return status_invalid("an object's name cannot hold a control character");
+            return status_invalid("%s's name cannot hold a control character", owner);
     *(char *)mempcpy(ret, bytes.data, bytes.len) = '\0';
     return NULL;
 }
@@ -61,7 +62,7 @@ Status *handle_publish(Task *task) {
     const Tfd__Publish *request = task->request.publish;
     CLEANUP(stored_unrefp) Stored *stored = NULL;
     TRY(receive_object(task, request->value, &stored));
-    TRY(read_name(request->name, stored->name));
+    TRY(read_name("an object", request->name, stored->name));
     stored->kept = request->keep;
     stored->publisher = connection_number(task->connection);
     TRY(store_add(stored, task->ticket.id));
@@ -80,7 +81,7 @@ static Status *add_hold(Task *task, uint64_t id, Stored *stored) {
 static Status *hold_by_name(Task *task, const Tfd__Hold *request) {
     char name[STORE_MAX_NAME + 1];
     CLEANUP(stored_unrefp) Stored *stored = NULL;
-    TRY(read_name(request->name, name));
+    TRY(read_name("an object", request->name, name));
     TRY(store_find(name, &stored));
     return add_hold(task, request->hold, stored);
 }
@@ -139,7 +140,7 @@ Status *hold_strings(Task *task, uint64_t id, const Tensor *tensor) {
 
 Status *handle_remove(Task *task) {
     char name[STORE_MAX_NAME + 1];
-    TRY(read_name(task->request.remove->name, name));
+    TRY(read_name("an object", task->request.remove->name, name));
     return store_remove(name);
 }
 

@@ -13,6 +13,7 @@
 #include "server/janitor.h"
 #include "server/log.h"
 #include "server/loop.h"
+#include "server/model_cache.h"
 #include "server/pool.h"
 #include "server/store.h"
 #include "server/stream.h"
@@ -38,8 +39,8 @@ static void worker_stop(void) {
 
 // A failure to report means that the listener has gone, which reading finds out.
 static void report_closed(void) {
-    control_send(CONTROL_DESCRIPTOR, store_is_empty() ? CONTROL_STORE_EMPTY : CONTROL_STORE_USED,
-                 -1);
+    bool keeps_nothing = store_is_empty() && !model_cache_has_pins();
+    control_send(CONTROL_DESCRIPTOR, keeps_nothing ? CONTROL_STORE_EMPTY : CONTROL_STORE_USED, -1);
     control_send(CONTROL_DESCRIPTOR, CONTROL_CLOSED, -1);
 }
 
@@ -86,6 +87,7 @@ static void assume_identity(uid_t uid, gid_t gid) {
 static void stop_threads(void) {
     pool_stop();
     store_clear();
+    model_cache_stop();
     janitor_stop();
     if (!threads_wait(monotonic_ns() + STOP_PATIENCE_NS)) {
         log_line("a worker is ending with requests that did not stop");
@@ -100,6 +102,7 @@ Status *worker_run(uid_t uid, gid_t gid) {
     TRY(loop_open(worker_stop));
     TRY(watch_control());
     TRY(janitor_start());
+    TRY(model_cache_start());
     TRY(pool_start());
     TRY(team_start(TEAM_SIZE));
 

@@ -121,6 +121,43 @@ typedef struct TFD_ObjectInfo {
 TF_CAPI_EXPORT void TFD_ListObjects(void (*visit)(void *context, const TFD_ObjectInfo *object),
                                     void *context, TF_Status *status);
 
+// ---- Models ----
+//
+// A user's processes share one copy of each model, unasked. Pinning keeps one loaded under a name.
+
+// Pins the model that `graph` was loaded or imported from, in place of any that has the name, whose
+// open sessions go on. It is pinned as loaded: what runs have written is no part of it, but the
+// plans that they made are. A name is as in the store. TF_FAILED_PRECONDITION if the graph has been
+// changed, or is not shared (docs/models.md).
+TF_CAPI_EXPORT void TFD_PinModel(const char *name, TF_Graph *graph, TF_Status *status);
+TF_CAPI_EXPORT void TFD_UnpinModel(const char *name, TF_Status *status);
+
+// As TF_LoadSessionFromSavedModel, for the model that has this name now; TF_NOT_FOUND if none has.
+// It reads no file. `meta_graph_def` may be NULL. It receives the MetaGraphDef without its graph,
+// or stays empty if the model is a GraphDef.
+TF_CAPI_EXPORT TF_Session *TFD_OpenModel(const TF_SessionOptions *options, const char *name,
+                                         TF_Graph *graph, TF_Buffer *meta_graph_def,
+                                         TF_Status *status);
+
+// It lasts until the visitor returns. Later releases may add members at the end.
+typedef struct TFD_ModelInfo {
+    uint64_t id;            // a name that has a new one has been given to another model
+    const char *name;       // NULL if it is not pinned
+    const char *export_dir; // NULL for a GraphDef
+    const char *const *tags;
+    int tag_count;
+    int64_t bytes;   // of the daemon's memory, roughly
+    int64_t users;   // graphs, in all processes
+    int64_t idle_us; // since the last of them went
+} TFD_ModelInfo;
+
+// Visits the models that are loaded, oldest first. One that has several names comes once for each.
+TF_CAPI_EXPORT void TFD_ListModels(void (*visit)(void *context, const TFD_ModelInfo *model),
+                                   void *context, TF_Status *status);
+
+// Frees the models that are neither in use nor pinned, which would otherwise linger for a time.
+TF_CAPI_EXPORT void TFD_DropUnusedModels(TF_Status *status);
+
 // ---- Looking after the daemon ----
 
 // It lasts until the visitor returns. Later releases may add members at the end.
@@ -167,7 +204,14 @@ typedef enum TFD_Stat {
     TFD_STAT_OBJECTS = 7, // named in the store, or only held
     TFD_STAT_OBJECT_BYTES = 8,
     TFD_STAT_CONTEXTS = 9, // eager ones, each of which also has a graph and a session
-    TFD_STAT_VALUES = 10   // that those keep for handles
+    TFD_STAT_VALUES = 10,  // that those keep for handles
+    TFD_STAT_MODELS = 11,  // that are shared: in use, pinned or lingering
+    TFD_STAT_MODEL_BYTES = 12,
+    // These count from the start of the process that serves this user.
+    TFD_STAT_MODEL_LOADS = 13, // that found no copy to share
+    TFD_STAT_PLANS_MADE = 14,
+    TFD_STAT_BYTES_PACKED = 15, // of weights
+    TFD_STAT_BYTES_HASHED = 16  // of weights and of files, to find a copy
 } TFD_Stat;
 
 // The current value, which reflects every call that this process has completed. -1 on failure:

@@ -117,6 +117,42 @@ static Status *table_new(Resources *resources, const char *name, const Attrs *at
     return NULL;
 }
 
+static Status *copy_contents(Table *copy, const Table *table) {
+    for (size_t i = 0; i < COUNT_OF(table->markers); i++)
+        if (table->markers[i].data)
+            TRY(tensor_share(&table->markers[i], &copy->markers[i]));
+    const Entries *entries = &table->entries;
+    table_init_entries(copy, &copy->entries);
+    TRY(entries_reserve(&copy->entries, entries->count));
+    for (int64_t i = 0; i < entries->count; i++) {
+        void *value = entries_claim(&copy->entries, row_at(&entries->keys, i), &(bool){false});
+        elements_copy(table->value_dtype, value, row_at(&entries->values, i),
+                      entries->values.width);
+    }
+    return NULL;
+}
+
+Status *table_copy(Table *table, Object **ret) {
+    if (table->kind == TABLE_STATIC && table->is_filled) {
+        *ret = object_ref(&table->object);
+        return NULL;
+    }
+    TRY(table_new(NULL, NULL, NULL, ret));
+    Table *copy = (Table *)*ret;
+    copy->is_defined = true;
+    copy->kind = table->kind;
+    copy->key_dtype = table->key_dtype;
+    copy->value_dtype = table->value_dtype;
+    copy->key_shape = table->key_shape;
+    copy->value_shape = table->value_shape;
+    copy->max_load = table->max_load;
+    copy->bucket_count = table->bucket_count;
+    Status *status = copy_contents(copy, table);
+    if (status)
+        object_unref(take_pointer(ret));
+    return status;
+}
+
 static Status *define_dense(Table *table, const Call *call) {
     table->key_shape = call->in[0]->shape;
     table->max_load = attr_float(call->attrs, "max_load_factor");

@@ -52,3 +52,6 @@ void table_fill(Table *table, Entries *entries);
 
 // The checks of an op's handle, input 0, at graph time.
 Status *infer_table_handle(Inference *inference);
+
+// A table with the entries of one that nobody writes. A static one that is filled is itself.
+Status *table_copy(Table *table, Object **ret);
