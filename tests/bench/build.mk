@@ -36,7 +36,8 @@ $(BENCH_DIR)/converted: tests/bench/convert_models.py $(BENCH_DIR)/exported \
 	$(call say,EXPORT) $(BENCH_PYTHON) $< $(@D)/*/model.keras
 	@touch $@
 
-.PHONY: bench bench-cancel bench-cases bench-eager bench-traffic keras-check need-reference
+.PHONY: bench bench-cancel bench-cases bench-eager bench-scaling bench-traffic
+.PHONY: keras-check need-reference
 test-programs: $(BENCH_PROGRAMS) $(BENCH_PEAK)
 
 bench: all $(BENCH_PROGRAM) $(BENCH_PEAK) $(BENCH_DIR)/converted
@@ -44,6 +45,9 @@ bench: all $(BENCH_PROGRAM) $(BENCH_PEAK) $(BENCH_DIR)/converted
 
 bench-traffic: all $(BENCH_PROGRAM) $(BENCH_DIR)/exported
 	@$(BENCH_PYTHON) tests/bench/traffic.py $(BENCH_OPTIONS) $(BENCH_DIR)
+
+bench-scaling: all | need-reference
+	@$(BENCH_PYTHON) tests/bench/scaling.py $(BENCH_OPTIONS)
 
 bench-cases: all | need-reference
 	@$(BENCH_PYTHON) tests/bench/compare_cases.py $(BENCH_OPTIONS) $(CASES)

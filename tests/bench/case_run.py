@@ -2,13 +2,14 @@
 
 Usage: case_run.py LIBRARY FOLDER SECONDS INTER_OP
 
-Prints the nanoseconds of each run, which include a microsecond or so of ctypes. The first answer
-is checked; later ones are not, since some of the models have state.
+Prints nanoseconds: from loading to the first answer, then of each run, with a microsecond or so of
+ctypes. The first answer is checked; later ones are not, since some of the models have state.
 """
 
 import base64
 import json
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +46,13 @@ def main() -> None:
     library, name, seconds, inter_op = sys.argv[1:]
     folder = Path(name)
     case = read_case(folder)
-    model = Model(library, folder / case["model"], case.get("tags", ["serve"]), CONFIGS[inter_op])
     feeds = {tensor: read_value(folder / file) for tensor, file in case["feeds"].items()}
     fetches = list(case["fetches"])
-    for file, answer in zip(case["fetches"].values(), model.run(feeds, fetches), strict=True):
+    start = time.perf_counter_ns()
+    model = Model(library, folder / case["model"], case.get("tags", ["serve"]), CONFIGS[inter_op])
+    answers = model.run(feeds, fetches)
+    print(time.perf_counter_ns() - start)
+    for file, answer in zip(case["fetches"].values(), answers, strict=True):
         expected = read_value(folder / file)
         error_of(file, answer, expected.astype(bytes) if expected.dtype == object else expected)
     model.run_for(WARM_UP_SHARE * float(seconds), feeds, fetches)

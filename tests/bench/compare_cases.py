@@ -14,14 +14,6 @@ def is_worth_timing(folder: Path) -> bool:
     return json.loads(case.read_text())["trained"] if case.exists() else folder.is_dir()
 
 
-def time_once(library: Library, folder: Path, seconds: float) -> list[int]:
-    command: list[str | Path] = [sys.executable, "-B", Path(__file__).with_name("case_run.py")]
-    command += [library.directory / "libtensorflow.so.2", folder]
-    command += [str(seconds), str(library.inter_op_threads)]
-    with contenders.serve(library) as service:
-        return list(map(int, contenders.output_of(command, service.environment)))
-
-
 def main() -> None:
     parser = contenders.argument_parser(__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
@@ -32,7 +24,8 @@ def main() -> None:
     for folder in filter(is_worth_timing, options.folders):
         times: dict[Library, list[int]] = {library: [] for library in libraries}
         for library in contenders.in_turns(libraries, options.rounds):
-            times[library] += time_once(library, folder, options.seconds)
+            with contenders.serve(library) as service:
+                times[library] += contenders.time_case(service, folder, options.seconds)[1:]
         own, *others = (statistics.median(runs) for runs in times.values())
         ratios.append(min(others) / own)
         print(

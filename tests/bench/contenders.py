@@ -37,6 +37,11 @@ class Service:
     environment: Environment
     pid: int | None = None
 
+    def processes(self) -> list[Path]:
+        """The daemon's and its workers' directories in /proc."""
+        workers = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        return [Path(f"/proc/{pid}") for pid in (self.pid, *workers)]
+
 
 def tfd(build: Path) -> Library:
     return Library("tfd", build.absolute() / "lib/tfd", daemon=build.absolute() / "bin/tfd")
@@ -105,6 +110,15 @@ def run_on(library: Library, command: Sequence[str | Path]) -> list[str]:
     if Path(loaded).parent != library.directory:
         sys.exit(f"{library.name} should have loaded from {library.directory}, not {loaded}")
     return lines
+
+
+def time_case(service: Service, folder: Path, seconds: float) -> list[int]:
+    """What case_run.py prints."""
+    library = service.library
+    command: list[str | Path] = [sys.executable, "-B", Path(__file__).with_name("case_run.py")]
+    command += [library.directory / "libtensorflow.so.2", folder]
+    command += [str(seconds), str(library.inter_op_threads)]
+    return list(map(int, output_of(command, service.environment)))
 
 
 def in_turns(entrants: Sequence[T], rounds: int) -> Iterator[T]:

@@ -113,12 +113,8 @@ def neighbours(options: Options, ours: Library, _: list[Library]) -> None:
         print(f"  {f'beside {count} ResNet-50 clients':<30}", *cells, sep="", flush=True)
 
 
-def cpu_nanoseconds(listener: int) -> int:
-    """Of all the threads of the daemon and its workers."""
-    workers = Path(f"/proc/{listener}/task/{listener}/children").read_text().split()
-    files = (
-        f for pid in (listener, *workers) for f in Path(f"/proc/{pid}").glob("task/*/schedstat")
-    )
+def cpu_nanoseconds(service: Service) -> int:
+    files = (file for process in service.processes() for file in process.glob("task/*/schedstat"))
     return sum(int(file.read_text().split()[0]) for file in files)
 
 
@@ -127,11 +123,10 @@ def idleness(options: Options, ours: Library, _: list[Library]) -> None:
         contenders.serve(ours) as service,
         warm_client(options, service, "mobilenet_v2", 0.1) as client,
     ):
-        assert service.pid
         time.sleep(0.5)
-        before = cpu_nanoseconds(service.pid)
+        before = cpu_nanoseconds(service)
         time.sleep(5)
-        used = cpu_nanoseconds(service.pid) - before
+        used = cpu_nanoseconds(service) - before
         run_together([client])
     print(f"In 5 s with a model loaded and no runs, the daemon used {duration(used)} of CPU")
 

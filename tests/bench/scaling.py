@@ -1,0 +1,92 @@
+"""Shows how tfd's time and memory grow when a graph has ten times the nodes, elements or trips."""
+
+import json
+import re
+import statistics
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import contenders
+import numpy as np
+import tensorflow as tf
+from contenders import Service, duration
+
+# From the fed vector and a size, to the fetched tensor and its right value for a vector of ones.
+Builder = Callable[[Any, int], tuple[Any, Any]]
+WIDTH = 64
+
+
+def chain(x: Any, nodes: int) -> tuple[Any, Any]:
+    for _ in range(nodes // 2):
+        x = tf.raw_ops.Neg(x=tf.raw_ops.L2Loss(t=x)) if x.shape.rank else tf.raw_ops.Sign(x=-x)
+    return x, np.float32((-1) ** (nodes // 2))
+
+
+def fan(x: Any, nodes: int) -> tuple[Any, Any]:
+    """Values of many sizes stay alive between others that die, which fragments the arena."""
+    counts = [1 + i * 7 % 40 for i in range(nodes // 6)]
+    kept = [
+        tf.reduce_sum(tf.tile(x[None] * float(i), [count, 1]), 0) for i, count in enumerate(counts)
+    ]
+    return tf.reduce_max(tf.stack(kept)), np.float32(max(i * n for i, n in enumerate(counts)))
+
+
+def elements(x: Any, count: int) -> tuple[Any, Any]:
+    square = tf.tile(x[None], [count // WIDTH, 1]) @ tf.eye(WIDTH)
+    return tf.reduce_max(tf.nn.softmax(tf.transpose(square) * 2, 0)), np.float32(1 / WIDTH)
+
+
+def trips(x: Any, count: int) -> tuple[Any, Any]:
+    def step(i: Any, state: Any, states: Any) -> tuple[Any, Any, Any]:
+        return i + 1, state + x, states.write(i, state)
+
+    *_, states = tf.while_loop(
+        lambda i, *_: i < count, step, (0, x, tf.TensorArray(x.dtype, count))
+    )
+    return tf.reduce_max(states.stack()), np.float32(count)
+
+
+SIZES: dict[Builder, int] = {chain: 10_000, fan: 6_000, elements: 4_000_000, trips: 100_000}
+
+
+def write_case(folder: Path, build: Builder, size: int) -> None:
+    with tf.Graph().as_default() as graph:
+        x = tf.compat.v1.placeholder(tf.float32, [WIDTH])
+        y, expected = build(x, size)
+    (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    np.save(folder / "x.npy", np.ones(WIDTH, np.float32))
+    np.save(folder / "y.npy", expected)
+    feed, fetch = {"tensor": x.name, "file": "x.npy"}, {"tensor": y.name, "file": "y.npy"}
+    case = {"model": "model.pb", "feeds": [feed], "fetches": [fetch]}
+    (folder / "case.json").write_text(json.dumps(case))
+
+
+def peak_megabytes(service: Service) -> float:
+    statuses = "".join((process / "status").read_text() for process in service.processes())
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
+
+
+def main() -> None:
+    options = contenders.argument_parser(__doc__).parse_args()
+    print(f"{'':<22}{'to the first answer':>20}{'a later run':>14}{'peak memory':>14}")
+    for build, base in SIZES.items():
+        rows = []
+        for size in (base, 10 * base):
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                contenders.serve(contenders.tfd(options.build)) as service,
+            ):
+                write_case(Path(folder), build, size)
+                first, *runs = contenders.time_case(service, Path(folder), options.seconds)
+                run, memory = statistics.median(runs), peak_megabytes(service)
+            rows.append((first, run, memory))
+            label = f"{build.__name__} {size:,}"
+            print(f"{label:<22}{duration(first):>20}{duration(run):>14}{memory:>11.0f} MB")
+        growth = [large / small for small, large in zip(*rows, strict=True)]
+        print("{:<22}{:>19.1f}×{:>13.1f}×{:>13.1f}×".format("  growth", *growth), flush=True)
+
+
+if __name__ == "__main__":
+    main()
