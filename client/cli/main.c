@@ -23,7 +23,11 @@ static void print_help(FILE *out) {
     fputs("\n"
           "Examples:\n"
           "  tfctl show my_model\n"
-          "  tfctl run my_model --input image=@cat.npy\n"
+          "  tfctl run my_model --input image=@cat.png\n"
+          "  tfctl stream my_model rows.csv --out scores.csv\n"
+          "\n"
+          "MODEL is a SavedModel's folder or its saved_model.pb, a folder of numbered versions,\n"
+          "a graph file, or a name that 'tfctl load' has pinned.\n"
           "\n"
           "Exit status: 0 success, 1 the run or its output failed, 2 wrong usage or name,\n"
           "3 bad model, 4 bad input, 5 no daemon, 6 timed out.\n"
@@ -61,7 +65,8 @@ static Error *dispatch(int argc, char **argv) {
     }
     const Command *command = NULL;
     TRY(find_command(argv[wants_help], &command));
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+    for (int i = 1;
+         i < argc && (i == 1 || !command->passes_arguments_on) && strcmp(argv[i], "--") != 0; i++)
         wants_help |= is_help_option(argv[i]);
     if (!wants_help)
         return command->run(argc, argv);

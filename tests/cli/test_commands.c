@@ -29,10 +29,10 @@ END_TEST
 
 START_TEST(wrong_usage_is_explained) {
     assert_fails(shell("tfctl"), USAGE, "Usage:");
-    assert_fails(shell("tfctl rnu"), USAGE, "the commands: show, check, run");
+    assert_fails(shell("tfctl rnu"), USAGE, "the commands: show, graph, check, run");
     assert_fails(shell("tfctl run"), USAGE, "expected a MODEL");
     assert_fails(shell("tfctl show a b"), USAGE, "got 'a' and 'b'");
-    assert_fails(shell("tfctl show a --jason"), USAGE, "takes --json, --timeout");
+    assert_fails(shell("tfctl show a --jason"), USAGE, "takes --json, --node");
     assert_fails(shell("tfctl show a -xy"), USAGE, "'-x'");
     assert_fails(shell("tfctl run a --input"), USAGE, "--input needs a value");
     assert_fails(shell("tfctl run a --timeout 1m"), USAGE, "takes seconds");
@@ -43,6 +43,8 @@ END_TEST
 
 START_TEST(show_lists_a_saved_model) {
     assert_prints(shell("tfctl show digits/model"),
+                  "digits/model: SavedModel, 78.9 kB\n"
+                  "\n"
                   "Signature serving_default, tags: serve\n"
                   "  input   image          float32  [?, 8, 8, 1]  serving_default_image:0\n"
                   "  output  probabilities  float32  [?, 10]       StatefulPartitionedCall:0\n"
@@ -56,7 +58,7 @@ START_TEST(show_lists_a_saved_model) {
 END_TEST
 
 START_TEST(show_guesses_where_there_is_no_signature) {
-    assert_prints(shell("tfctl show graphs/wiring.pb"),
+    assert_prints(shell("tfctl show graphs/wiring.pb | tail -n +3"),
                   "Likely inputs and outputs\n"
                   "  input   pairs     float32  [?, 5, 2]    pairs:0\n"
                   "  input   anything  int64    (any shape)  anything:0\n"
@@ -66,8 +68,9 @@ START_TEST(show_guesses_where_there_is_no_signature) {
                   "  tfctl run graphs/wiring.pb --input pairs=@pairs.npy"
                   " --input anything=@anything.npy\n");
     assert_prints(
-        shell("tfctl show --json graphs/affine.pb"),
-        "{\"format\":\"GraphDef\",\"graphs\":[{\"tags\":[],\"signatures\":[{\"name\":null,"
+        shell("tfctl show --json graphs/affine.pb | sed s/$(wc -c <graphs/affine.pb)/SIZE/"),
+        "{\"format\":\"GraphDef\",\"path\":\"graphs/affine.pb\",\"bytes\":SIZE,"
+        "\"graphs\":[{\"tags\":[],\"signatures\":[{\"name\":null,"
         "\"inputs\":[{\"key\":\"x\",\"tensor\":\"x:0\",\"dtype\":\"float32\","
         "\"shape\":[-1,2]}],"
         "\"outputs\":[{\"key\":\"y\",\"tensor\":\"y:0\",\"dtype\":\"float32\","

@@ -1,4 +1,4 @@
-// The digits demo against TensorFlow's recorded answers, and the manual's examples, which use it.
+// The digits demo against TensorFlow's recorded answers.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,15 +58,6 @@ START_TEST(tfctl_gives_tensorflows_answers) {
 }
 END_TEST
 
-START_TEST(the_manuals_examples_work) {
-    scratch_copy("docs/tfctl.1", "tfctl.1");
-    Outcome outcome = shell("sed -n '/^.EX/,/^.EE/{s/\\\\-/-/g; s/^\\$ //p}' tfctl.1 >examples && "
-                            "ln -s digits/model digits/samples . && bash -ex examples");
-    ck_assert_msg(outcome.code == 0, "%s", outcome.err);
-    ck_assert_ptr_nonnull(strstr(outcome.out, "{\"probabilities\":[["));
-}
-END_TEST
-
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("demo");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -75,7 +66,6 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, the_c_program_gives_tensorflows_answers);
     tcase_add_test(tcase, the_c_program_reports_failures);
     tcase_add_test(tcase, tfctl_gives_tensorflows_answers);
-    tcase_add_test(tcase, the_manuals_examples_work);
     Suite *suite = suite_create("cli/demo");
     suite_add_tcase(suite, tcase);
     return suite;

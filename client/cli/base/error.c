@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include "base/terminal.h"
 #include "base/text.h"
 
 static Error *error_new_va(ExitCode code, const char *pattern, va_list arguments)
@@ -60,9 +61,17 @@ Error *error_hint(Error *error, const char *pattern, ...) {
 }
 
 // Messages quote names from models and files, so all of their text is escaped.
-static void print_line(const char *lead, const char *text) {
+static void print_line(Style emphasis, const char *lead, const char *text) {
     AUTO_FREE char *safe = text_escape(text);
-    fprintf(stderr, "%s%s\n", lead, safe);
+    fprintf(stderr, "%s%s%s %s\n", style(stderr, emphasis), lead, style(stderr, STYLE_PLAIN), safe);
+}
+
+void warn(const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    AUTO_FREE char *message = format_va(pattern, arguments);
+    va_end(arguments);
+    print_line(STYLE_BOLD, "tfctl: warning:", message);
 }
 
 void error_free(Error *error) {
@@ -76,9 +85,9 @@ void error_free(Error *error) {
 int error_report(Error *error) {
     if (!error)
         return EXIT_SUCCESS;
-    print_line("tfctl: ", error->message);
+    print_line(STYLE_ERROR, "tfctl:", error->message);
     if (error->hint)
-        print_line("       ", error->hint);
+        print_line(STYLE_PLAIN, "      ", error->hint);
     ExitCode code = error->code;
     error_free(error);
     return (int)code;

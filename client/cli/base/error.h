@@ -11,6 +11,8 @@ typedef enum ExitCode {
     EXIT_BAD_INPUT = 4,
     EXIT_NO_DAEMON = 5,
     EXIT_TIMED_OUT = 6,
+    EXIT_CANNOT_START = 126, // as from a shell
+    EXIT_NOT_FOUND = 127,
 } ExitCode;
 
 typedef struct Error {
@@ -30,6 +32,9 @@ Error *error_from_status(const TF_Status *status, ExitCode code);
 // Each changes `error` and returns it. NULL stays NULL.
 Error *error_prefix(Error *error, const char *pattern, ...) PRINTF_LIKE(2);
 Error *error_hint(Error *error, const char *pattern, ...) PRINTF_LIKE(2);
+
+// Says on stderr what the user should know, though it stops nothing.
+void warn(const char *pattern, ...) PRINTF_LIKE(1);
 
 void error_free(Error *error);
 

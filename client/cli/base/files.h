@@ -1,32 +1,41 @@
-// Reading whole files, and writing sets of them so that none is ever seen half written.
+// Reading files, and writing sets of them so that none is ever seen half written.
 #pragma once
-
-#include <signal.h>
 
 #include "base/error.h"
 #include "base/text.h"
 
-// Reads a file, a pipe or, for "-", standard input. The caller frees `*ret_data`.
+// What to call `path` in a message. Here and below, "-" is standard input.
+const char *file_label(const char *path);
+// Without its dot, or "".
+const char *file_extension(const char *path);
+
+Error *file_open(const char *path, ExitCode code, FILE **ret);
+// The caller frees `*ret_data`.
 Error *file_read(const char *path, ExitCode code, char **ret_data, size_t *ret_size);
+// A file without a name that starts with `content`, for whatever wants a descriptor or to seek.
+FILE *file_in_memory(Span content) __attribute__((returns_nonnull));
+
+// Also makes its parents.
+Error *directory_make(const char *path);
 
 typedef struct StagedFile {
     char *path;
-    char *temporary_path; // NULL once renamed
+    char *final_path;     // `path` with its links followed
+    char *temporary_path; // NULL once renamed, and for a device or a pipe
     FILE *stream;         // NULL once closed
 } StagedFile;
 
-// Files that get their names only when all are complete. Signals wait until the end.
+// Files that get their names only when all are complete. A signal that ends the process removes
+// them. Start with zeros, and use one at a time.
 typedef struct Staging {
-    const char *directory;
     StagedFile *files;
     size_t count;
-    sigset_t signal_mask;
 } Staging;
 
-// Makes the directory and its parents. Call staging_done() even if this fails.
-Error *staging_init(Staging *staging, const char *directory);
 // Opens the next file. The stream holds until the next call.
-Error *staging_add(Staging *staging, const char *name, FILE **ret);
+Error *staging_add(Staging *staging, const char *path, FILE **ret);
 Error *staging_commit(Staging *staging);
 // Removes whatever was not committed.
 void staging_done(Staging *staging);
+// The same for a signal handler that is about to end the process.
+void staging_abandon(void);

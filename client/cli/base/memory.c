@@ -41,3 +41,28 @@ void join(char **list, const char *separator, const char *item) {
     AUTO_FREE char *before = *list;
     *list = before ? format("%s%s%s", before, separator, item) : format("%s", item);
 }
+
+void words_add(Words *words, const char *word) {
+    *(const char **)array_push(&words->items, &words->count, sizeof word) = word;
+}
+
+void words_done(Words *words) {
+    free(words->items);
+}
+
+char *bytes_reserve(Bytes *bytes, size_t count) {
+    if (!bytes->data || bytes->capacity - bytes->size < count) {
+        bytes->capacity = 2 * bytes->size + count + 1;
+        bytes->data = allocated(realloc(bytes->data, bytes->capacity));
+    }
+    return bytes->data + bytes->size;
+}
+
+void bytes_append(Bytes *bytes, const void *data, size_t size) {
+    memcpy(bytes_reserve(bytes, size), data, size);
+    bytes->size += size;
+}
+
+void bytes_done(Bytes *bytes) {
+    free(bytes->data);
+}

@@ -49,3 +49,23 @@ char *format_va(const char *pattern, va_list arguments) __attribute__((format(pr
 
 // Adds `item` to `*list`, which starts as NULL, after `separator` unless it is the first.
 void join(char **list, const char *separator, const char *item);
+
+// Borrowed strings. Start with zeros.
+typedef struct Words {
+    const char **items;
+    size_t count;
+} Words;
+
+void words_add(Words *words, const char *word);
+void words_done(Words *words);
+
+// A buffer that grows. Start with zeros.
+typedef struct Bytes {
+    char *data;
+    size_t size, capacity;
+} Bytes;
+
+// Makes room for `count` more, and returns where they go. `size` stays as it is.
+char *bytes_reserve(Bytes *bytes, size_t count) __attribute__((returns_nonnull));
+void bytes_append(Bytes *bytes, const void *data, size_t size);
+void bytes_done(Bytes *bytes);

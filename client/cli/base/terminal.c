@@ -13,7 +13,6 @@ const char *style(FILE *stream, Style which) {
     static const char *const SEQUENCES[] = {
         [STYLE_PLAIN] = "\033[0m",
         [STYLE_BOLD] = "\033[1m",
-        [STYLE_DIM] = "\033[2m",
         [STYLE_ERROR] = "\033[1;31m",
     };
     const char *no_colour = getenv("NO_COLOR");

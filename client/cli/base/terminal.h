@@ -7,7 +7,6 @@
 typedef enum Style {
     STYLE_PLAIN,
     STYLE_BOLD,
-    STYLE_DIM,
     STYLE_ERROR,
 } Style;
 

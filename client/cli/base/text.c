@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <string.h>
 
@@ -24,6 +25,33 @@ bool span_equals(Span span, const char *text) {
 
 Span span_after(Span span, size_t count) {
     return (Span){span.data + count, span.size - count};
+}
+
+Span span_trim(Span span) {
+    while (span.size > 0 && isspace((unsigned char)span.data[0]))
+        span = span_after(span, 1);
+    while (span.size > 0 && isspace((unsigned char)span.data[span.size - 1]))
+        span.size--;
+    return span;
+}
+
+char *span_copy(Span span) {
+    return memcpy(allocate(span.size + 1, 1), span.data, span.size);
+}
+
+static int fold(char c) {
+    return c == '-' || isspace((unsigned char)c) ? '_' : tolower((unsigned char)c);
+}
+
+bool text_is_like(Span text, const char *name) {
+    size_t same = 0;
+    while (same < text.size && name[same] && fold(text.data[same]) == fold(name[same]))
+        same++;
+    return same == text.size && !name[same];
+}
+
+bool text_has_utf16_mark(Span text) {
+    return span_starts_with(text, "\xff\xfe") || span_starts_with(text, "\xfe\xff");
 }
 
 typedef struct Character {
@@ -68,6 +96,13 @@ static bool is_printable(int32_t code) {
 bool text_is_utf8(Span text) {
     for (Character c; next_character(&text, &c);)
         if (c.code == NOT_UTF8)
+            return false;
+    return true;
+}
+
+bool text_is_plain(Span text) {
+    for (Character c; next_character(&text, &c);)
+        if (!is_printable(c.code) && c.code != '\n' && c.code != '\t')
             return false;
     return true;
 }
@@ -140,6 +175,12 @@ char *text_of_bytes(uint64_t bytes) {
     for (; value >= 999.95; value /= 1000)
         prefix++;
     return format("%.1f %cB", value, *prefix);
+}
+
+char *text_of_seconds(double seconds) {
+    return seconds < 1e-3 ? format("%.2f µs", seconds * 1e6)
+           : seconds < 1  ? format("%.2f ms", seconds * 1e3)
+                          : format("%.2f s", seconds);
 }
 
 int text_width(const char *text) {

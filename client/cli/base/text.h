@@ -16,8 +16,19 @@ bool span_equals(Span span, const char *text);
 bool span_starts_with(Span span, const char *prefix);
 // What follows the first `count` bytes, which the span must have.
 Span span_after(Span span, size_t count);
+// Without white space at either end.
+Span span_trim(Span span);
+// A copy that ends in NUL. The caller frees it.
+char *span_copy(Span span);
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
+bool text_has_utf16_mark(Span text);
 bool text_is_utf8(Span text);
+// Whether it is UTF-8 that has no control character but tabs and line feeds.
+bool text_is_plain(Span text);
+// Whether they are one name as people type it: in any case, with a space or hyphen for '_'.
+bool text_is_like(Span text, const char *name);
 // Converts from an encoding that iconv knows. NULL if `text` is not valid in it.
 char *text_to_utf8(const char *encoding, Span text, size_t *ret_size);
 
@@ -28,6 +39,8 @@ char *text_escape(const char *text);
 char *text_to_json(const char *text);
 // Such as "1.5 MB". The caller frees it.
 char *text_of_bytes(uint64_t bytes);
+// Such as "1.50 ms". The caller frees it.
+char *text_of_seconds(double seconds);
 // How many characters it has.
 int text_width(const char *text);
 

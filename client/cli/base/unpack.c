@@ -48,3 +48,9 @@ void *unpack(const ProtobufCMessageDescriptor *type, Span bytes) {
         return NULL;
     return protobuf_c_message_unpack(type, NULL, bytes.size, (const uint8_t *)bytes.data);
 }
+
+void *unpack_buffer(const ProtobufCMessageDescriptor *type, TF_Buffer *bytes) {
+    void *message = unpack(type, (Span){bytes->data, bytes->length});
+    TF_DeleteBuffer(bytes);
+    return message;
+}

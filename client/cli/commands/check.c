@@ -19,34 +19,16 @@ static const char HELP[] =
     "  --json             print the same as one JSON object\n"
     "  --timeout SECONDS  give up after this long\n"
     "\n"
-    "Exit status: 0 nothing is lacking, 1 something cannot run, 3 the model is unreadable.\n";
-
-enum {
-    OPTION_TAGS = 1,
-    OPTION_INPUT,
-    OPTION_OUTPUT,
-    OPTION_JSON,
-    OPTION_TIMEOUT,
-};
-
-static const struct option OPTIONS[] = {
-    {"tags", required_argument, NULL, OPTION_TAGS},
-    {"input", required_argument, NULL, OPTION_INPUT},
-    {"output", required_argument, NULL, OPTION_OUTPUT},
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
-    {NULL},
-};
-
-typedef struct Names {
-    const char **items;
-    size_t count;
-} Names;
+    "Exit status: 0 nothing is lacking, 1 something cannot run, 3 the model is unreadable.\n"
+    "\n"
+    "Examples:\n"
+    "  tfctl check my_model\n"
+    "  tfctl check frozen.pb --output logits --json | jq .ok\n";
 
 typedef struct Check {
     const char *tags;
-    Names inputs;
-    Names outputs;
+    Words inputs;
+    Words outputs;
     bool json;
     Model model;
     Signature guess;
@@ -60,28 +42,20 @@ static void check_done(Check *check) {
     TF_DeleteBuffer(check->answer);
     signature_done(&check->guess);
     model_done(&check->model);
-    free(check->inputs.items);
-    free(check->outputs.items);
+    words_done(&check->inputs);
+    words_done(&check->outputs);
 }
 
-static void names_add(Names *names, const char *name) {
-    *(const char **)array_push(&names->items, &names->count, sizeof name) = name;
-}
-
-static Error *parse_options(int argc, char **argv, Check *check, const char **ret_path) {
-    for (;;) {
-        int option;
-        TRY(next_option(argc, argv, OPTIONS, &option));
-        if (!option)
-            return only_operand(argc, argv, "MODEL", ret_path);
-        check->json |= option == OPTION_JSON;
-        if (option == OPTION_TAGS)
-            check->tags = optarg;
-        if (option == OPTION_INPUT || option == OPTION_OUTPUT)
-            names_add(option == OPTION_INPUT ? &check->inputs : &check->outputs, optarg);
-        if (option == OPTION_TIMEOUT)
-            TRY(deadline_set(optarg));
-    }
+static Error *parse_arguments(int argc, char **argv, Check *check, const char **ret_path) {
+    const Option table[] = {
+        {"tags", .text = &check->tags},
+        {"input", .list = &check->inputs},
+        {"output", .list = &check->outputs},
+        {"json", .flag = &check->json},
+        {0},
+    };
+    TRY(options_parse(argc, argv, table));
+    return only_operand(argc, argv, "MODEL", ret_path);
 }
 
 static Error *check_saved_model(Check *check, TF_Status *status) {
@@ -98,7 +72,7 @@ static Error *check_saved_model(Check *check, TF_Status *status) {
 static Error *guess_outputs(Check *check) {
     check->guess = graph_guess_signature(check->model.graph);
     for (size_t i = 0; i < check->guess.outputs.count; i++)
-        names_add(&check->outputs, check->guess.outputs.items[i].tensor);
+        words_add(&check->outputs, check->guess.outputs.items[i].tensor);
     if (check->outputs.count == 0)
         return error_hint(error_new(EXIT_USAGE, "the graph has no likely outputs"),
                           "name one with --output");
@@ -123,7 +97,7 @@ static Error *run_check(int argc, char **argv) {
     CLEANUP(check_done) Check check = {.answer = allocated(TF_NewBuffer())};
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
     const char *path = NULL;
-    TRY(parse_options(argc, argv, &check, &path));
+    TRY(parse_arguments(argc, argv, &check, &path));
     TRY(model_open(&check.model, path));
     TRY((check.model.directory ? check_saved_model : check_graph_file)(&check, status));
     deadline_clear();

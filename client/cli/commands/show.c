@@ -3,33 +3,31 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/terminal.h"
 #include "command.h"
+#include "commands/node.h"
+#include "commands/saved_model_cli.h"
 #include "model/graph.h"
 #include "model/model.h"
 
 static const char HELP[] =
     "Usage: tfctl show MODEL [OPTION...]\n"
     "Lists a model's tags, signatures, inputs and outputs, with a command to run it.\n"
-    "MODEL is a SavedModel's folder, its saved_model.pb or a frozen graph. Where there\n"
-    "is no signature, the inputs and outputs are a guess from the graph.\n"
+    "Where there is no signature, the inputs and outputs are a guess from the graph.\n"
     "\n"
+    "  --node NAME        list this node's inputs, outputs and consumers instead\n"
+    "  --tags TAG,...     only this one of a SavedModel's graphs\n"
+    "  --signature NAME   only this signature\n"
     "  --json             print the same as one JSON object\n"
     "  --timeout SECONDS  give up after this long\n"
     "\n"
+    "As in saved_model_cli, and with its output:\n"
+    "  --dir DIR  --all  --tag_set TAG,...  --signature_def NAME\n"
+    "\n"
     "Examples:\n"
     "  tfctl show my_model\n"
+    "  tfctl show frozen.pb --node logits\n"
     "  tfctl show frozen.pb --json | jq -r '.graphs[].signatures[].inputs[].tensor'\n";
-
-enum {
-    OPTION_JSON = 1,
-    OPTION_TIMEOUT,
-};
-
-static const struct option OPTIONS[] = {
-    {"json", no_argument, NULL, OPTION_JSON},
-    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
-    {NULL},
-};
 
 // One of the model's graphs, with its own signatures or else a guessed one.
 typedef struct Entry {
@@ -45,21 +43,34 @@ typedef struct Listing {
     size_t count;
 } Listing;
 
-static Error *listing_init(Listing *listing, const char *path) {
-    Model *model = &listing->model;
-    TRY(model_open(model, path));
-    listing->count = model->directory ? model->description.count : 1;
-    listing->entries = allocate(listing->count, sizeof *listing->entries);
-    for (size_t i = 0; i < listing->count; i++) {
-        Entry *entry = &listing->entries[i];
-        const MetaGraph *meta_graph = model->directory ? &model->description.meta_graphs[i] : NULL;
-        if (meta_graph && meta_graph->signature_count > 0) {
-            *entry = (Entry){meta_graph, meta_graph->signatures, meta_graph->signature_count};
-        } else {
-            TRY(model_load(model, meta_graph));
-            *entry = (Entry){meta_graph, &entry->guess, 1, graph_guess_signature(model->graph)};
-        }
+static Error *add_entry(Listing *listing, const MetaGraph *meta_graph, const char *signature) {
+    Entry *entry = &listing->entries[listing->count++];
+    if (signature && !meta_graph)
+        return error_new(EXIT_USAGE, "%s is a graph file, which has no signatures",
+                         listing->model.path);
+    if (signature) {
+        *entry = (Entry){meta_graph, .signature_count = 1};
+        return meta_graph_choose(meta_graph, signature, &entry->signatures);
     }
+    if (meta_graph && meta_graph->signature_count > 0) {
+        *entry = (Entry){meta_graph, meta_graph->signatures, meta_graph->signature_count};
+        return NULL;
+    }
+    TRY(model_load(&listing->model, meta_graph));
+    *entry = (Entry){meta_graph, &entry->guess, 1, graph_guess_signature(listing->model.graph)};
+    return NULL;
+}
+
+static Error *add_entries(Listing *listing, const char *tags, const char *signature) {
+    const Description *description = &listing->model.description;
+    listing->entries = allocate(description->count, sizeof *listing->entries);
+    if (tags || signature || description->count == 0) {
+        const MetaGraph *chosen;
+        TRY(model_choose(&listing->model, tags, &chosen));
+        return add_entry(listing, chosen, signature);
+    }
+    for (size_t i = 0; i < description->count; i++)
+        TRY(add_entry(listing, &description->meta_graphs[i], NULL));
     return NULL;
 }
 
@@ -100,7 +111,7 @@ static char *command_line(const Listing *listing, const Entry *entry, const Sign
     FILE *out = allocated(open_memstream(&line, &size));
     fputs(listing->model.path[0] == '-' ? "tfctl run ./" : "tfctl run ", out);
     text_print_shell_word(out, listing->model.path);
-    if (listing->count > 1) {
+    if (listing->model.description.count > 1) {
         AUTO_FREE char *tags = meta_graph_tags(entry->meta_graph);
         print_option(out, "--tags", tags);
     }
@@ -158,10 +169,21 @@ static void print_heading(const Entry *entry, const Signature *signature) {
         join(&heading, ", tags: ", tags[0] ? tags : "(none)");
     }
     AUTO_FREE char *safe = text_escape(heading);
-    puts(safe);
+    printf("%s%s%s\n", style(stdout, STYLE_BOLD), safe, style(stdout, STYLE_PLAIN));
+}
+
+static const char *format_of(const Model *model) {
+    return model->directory ? "SavedModel" : "GraphDef";
+}
+
+static const char *location_of(const Model *model) {
+    return model->directory ? model->directory : model->path;
 }
 
 static void print_text(const Listing *listing) {
+    AUTO_FREE char *location = text_escape(location_of(&listing->model));
+    AUTO_FREE char *size = text_of_bytes(model_size(&listing->model));
+    printf("%s: %s, %s\n", location, format_of(&listing->model), size);
     for (size_t i = 0; i < listing->count; i++) {
         const Entry *entry = &listing->entries[i];
         for (size_t j = 0; j < entry->signature_count; j++) {
@@ -170,8 +192,7 @@ static void print_text(const Listing *listing) {
             widen_columns(widths, &signature->inputs);
             widen_columns(widths, &signature->outputs);
             AUTO_FREE char *command = command_line(listing, entry, signature);
-            if (i > 0 || j > 0)
-                putchar('\n');
+            putchar('\n');
             print_heading(entry, signature);
             print_rows("input", &signature->inputs, widths);
             print_rows("output", &signature->outputs, widths);
@@ -190,25 +211,14 @@ static void print_member(const char *lead, const char *value) {
         fputs("null", stdout);
 }
 
-static void print_shape_json(const Shape *shape) {
-    if (shape->rank == UNKNOWN) {
-        fputs("null", stdout);
-        return;
-    }
-    putchar('[');
-    for (int i = 0; i < shape->rank; i++)
-        printf("%s%" PRId64, i ? "," : "", shape->dims[i]);
-    putchar(']');
-}
-
 static void print_ports_json(const char *member, const Ports *ports) {
     printf(",\"%s\":[", member);
     for (size_t i = 0; i < ports->count; i++) {
         const Port *port = &ports->items[i];
         print_member(i ? ",{\"key\":" : "{\"key\":", port->key);
         print_member(",\"tensor\":", port->tensor);
-        printf(",\"dtype\":\"%s\",\"shape\":", port->type->name);
-        print_shape_json(&port->shape);
+        AUTO_FREE char *shape = shape_to_json(&port->shape);
+        printf(",\"dtype\":\"%s\",\"shape\":%s", port->type->name, shape);
         fputs(port->optional ? ",\"optional\":true}" : "}", stdout);
     }
     putchar(']');
@@ -232,8 +242,9 @@ static void print_entry_json(const Listing *listing, const Entry *entry) {
 }
 
 static void print_json(const Listing *listing) {
-    print_member("{\"format\":", listing->model.directory ? "SavedModel" : "GraphDef");
-    fputs(",\"graphs\":[", stdout);
+    print_member("{\"format\":", format_of(&listing->model));
+    print_member(",\"path\":", location_of(&listing->model));
+    printf(",\"bytes\":%" PRIu64 ",\"graphs\":[", model_size(&listing->model));
     for (size_t i = 0; i < listing->count; i++) {
         if (i > 0)
             putchar(',');
@@ -242,20 +253,38 @@ static void print_json(const Listing *listing) {
     puts("]}");
 }
 
+static Error *show_node(Model *model, const char *tags, const char *node, bool json) {
+    const MetaGraph *meta_graph;
+    TRY(model_choose(model, tags, &meta_graph));
+    TRY(model_load(model, meta_graph));
+    deadline_clear();
+    return node_show(model->graph, node, json);
+}
+
 static Error *show(int argc, char **argv) {
-    bool json = false;
-    int option;
-    do {
-        TRY(next_option(argc, argv, OPTIONS, &option));
-        json |= option == OPTION_JSON;
-        if (option == OPTION_TIMEOUT)
-            TRY(deadline_set(optarg));
-    } while (option);
-    const char *path;
-    TRY(only_operand(argc, argv, "MODEL", &path));
+    bool json = false, all = false;
+    const char *path, *node = NULL, *tags = NULL, *signature = NULL, *dir = NULL;
+    const Option table[] = {
+        {"json", .flag = &json},
+        {"node", .text = &node},
+        {"tags", .text = &tags},
+        {"signature", .text = &signature},
+        {"dir", .text = &dir},
+        {"all", .flag = &all},
+        {"tag_set", .text = &tags},
+        {"signature_def", .text = &signature},
+        {0},
+    };
+    TRY(options_parse(argc, argv, table));
+    TRY(saved_model_cli_find_model(argc, argv, dir, &path));
 
     CLEANUP(listing_done) Listing listing = {0};
-    TRY(listing_init(&listing, path));
+    TRY(model_open(&listing.model, path));
+    if (node)
+        return show_node(&listing.model, tags, node, json);
+    if (dir && !json)
+        return saved_model_cli_show(&listing.model, all, tags, signature);
+    TRY(add_entries(&listing, tags, signature));
     deadline_clear();
     (json ? print_json : print_text)(&listing);
     return NULL;

@@ -3,32 +3,40 @@
 #include <math.h>
 #include <resolv.h>
 
+#include "base/terminal.h"
+
 enum {
     SUMMARY_MAX_ELEMENTS = 100, // larger tensors are abridged
     SUMMARY_EDGE_ITEMS = 3,     // at each end of an abridged axis
     SUMMARY_MAX_STRING = 200,   // bytes
     SUMMARY_INDENT = 2,
+    NUMPY_MAX_ELEMENTS = 1000,
 };
 
 typedef struct Printer {
     FILE *out;
     const TF_Tensor *tensor;
     const ElementType *type;
-    Shape shape;
+    const char *elements;
+    int rank;
     bool json;
     bool abridged;
+    bool as_numpy; // no commas, and no indent
 } Printer;
 
-static void print_base64(FILE *out, Span bytes) {
+char *print_base64(Span bytes) {
     size_t size = bytes.size / 3 * 4 + 5;
     AUTO_FREE char *encoded = allocate(size, 1);
     b64_ntop((const unsigned char *)bytes.data, bytes.size, encoded, size);
-    fprintf(out, "{\"b64\":\"%s\"}", encoded);
+    return format("{\"b64\":\"%s\"}", encoded);
 }
 
 static void print_string(const Printer *printer, Span text) {
-    if (printer->json) {
-        (text_is_utf8(text) ? text_print_json : print_base64)(printer->out, text);
+    if (printer->json && text_is_utf8(text)) {
+        text_print_json(printer->out, text);
+    } else if (printer->json) {
+        AUTO_FREE char *object = print_base64(text);
+        fputs(object, printer->out);
     } else if (text.size <= SUMMARY_MAX_STRING) {
         text_print_quoted(printer->out, text);
     } else {
@@ -38,8 +46,12 @@ static void print_string(const Printer *printer, Span text) {
 }
 
 static void print_real(const Printer *printer, const char *lead, long double value) {
-    const char *quote = printer->json && !isfinite(value) ? "\"" : "";
-    fprintf(printer->out, "%s%s%s%s", lead, quote, real_format(printer->type, value).text, quote);
+    if (*lead)
+        fputs(lead, printer->out);
+    if (printer->json && !isfinite(value))
+        fprintf(printer->out, "\"%s\"", real_format(printer->type, value).text);
+    else
+        fputs(real_format(printer->type, value).text, printer->out);
 }
 
 static void print_element(const Printer *printer, size_t index) {
@@ -47,7 +59,7 @@ static void print_element(const Printer *printer, size_t index) {
         print_string(printer, tensor_string(printer->tensor, index));
         return;
     }
-    Number value = number_load(printer->type, tensor_element(printer->tensor, index));
+    Number value = number_load(printer->type, printer->elements + index * printer->type->size);
     if (printer->type->kind != KIND_COMPLEX) {
         print_real(printer, "", value.real);
     } else if (printer->json) {
@@ -64,21 +76,23 @@ static void print_element(const Printer *printer, size_t index) {
 static void print_separator(const Printer *printer, int axis) {
     if (printer->json)
         putc(',', printer->out);
-    else if (axis == printer->shape.rank - 1)
-        fputs(", ", printer->out);
+    else if (axis == printer->rank - 1)
+        fputs(printer->as_numpy ? " " : ", ", printer->out);
+    else if (printer->as_numpy)
+        fprintf(printer->out, "\n%s%*s", axis < printer->rank - 2 ? "\n" : "", axis + 1, "");
     else
         fprintf(printer->out, ",\n%*s", SUMMARY_INDENT + axis + 1, "");
 }
 
 // Prints number `index` of the arrays that start at `axis`.
 static void print_array(const Printer *printer, int axis, size_t index) {
-    if (axis == printer->shape.rank) {
+    if (axis == printer->rank) {
         print_element(printer, index);
         return;
     }
-    size_t size = (size_t)printer->shape.dims[axis];
+    size_t size = (size_t)TF_Dim(printer->tensor, axis);
     // Only the last two axes show several items at each end, so that the summary fits a screen.
-    size_t edge = axis >= printer->shape.rank - 2 ? SUMMARY_EDGE_ITEMS : 1;
+    size_t edge = axis >= printer->rank - 2 ? SUMMARY_EDGE_ITEMS : 1;
     putc('[', printer->out);
     for (size_t i = 0; i < size; i++) {
         if (i > 0)
@@ -101,9 +115,9 @@ static void print_range(const Printer *printer) {
     size_t max_index = 0;
     size_t nans = 0;
     size_t count = tensor_count(printer->tensor);
-    const char *elements = TF_TensorData(printer->tensor);
     for (size_t i = 0; i < count; i++) {
-        long double value = number_load(printer->type, elements + i * printer->type->size).real;
+        long double value =
+            number_load(printer->type, printer->elements + i * printer->type->size).real;
         nans += isnan(value) != 0;
         sum += value;
         if (value < min)
@@ -120,19 +134,54 @@ static void print_range(const Printer *printer) {
                 real_format(printer->type, max).text, max_index, sum / (long double)count);
 }
 
-void print_tensor_json(FILE *out, const TF_Tensor *tensor) {
-    Printer printer = {out, tensor, tensor_type(tensor), shape_of(tensor), .json = true};
+static Printer printer_for(FILE *out, const TF_Tensor *tensor, bool json) {
+    return (Printer){out, tensor, tensor_type(tensor), TF_TensorData(tensor), TF_NumDims(tensor),
+                     json};
+}
+
+void print_tensor_json(FILE *out, const TF_Tensor *tensor, int64_t row) {
+    Printer printer = printer_for(out, tensor, true);
+    print_array(&printer, row == WHOLE ? 0 : 1, row == WHOLE ? 0 : (size_t)row);
+}
+
+void print_results_json(FILE *out, const Results *results, int64_t row) {
+    putc('{', out);
+    for (size_t i = 0; i < results->count; i++) {
+        if (i > 0)
+            putc(',', out);
+        text_print_json(out, span_of(results->items[i].name));
+        putc(':', out);
+        print_tensor_json(out, results->items[i].value, row);
+    }
+    putc('}', out);
+}
+
+void print_numbers(FILE *out, const TF_Tensor *tensor, size_t first, size_t count, char separator) {
+    Printer printer = printer_for(out, tensor, false);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            putc(separator, out);
+        print_element(&printer, first + i);
+    }
+}
+
+void print_tensor_as_numpy(FILE *out, const TF_Tensor *tensor) {
+    Printer printer = printer_for(out, tensor, false);
+    printer.abridged = tensor_count(tensor) > NUMPY_MAX_ELEMENTS;
+    printer.as_numpy = true;
     print_array(&printer, 0, 0);
+    putc('\n', out);
 }
 
 void print_tensor_summary(FILE *out, const char *name, const TF_Tensor *tensor) {
-    size_t count = tensor_count(tensor);
-    Printer printer = {out, tensor, tensor_type(tensor), shape_of(tensor),
-                       .abridged = count > SUMMARY_MAX_ELEMENTS};
+    Printer printer = printer_for(out, tensor, false);
+    printer.abridged = tensor_count(tensor) > SUMMARY_MAX_ELEMENTS;
     AUTO_FREE char *safe_name = text_escape(name);
-    AUTO_FREE char *shape = shape_format(&printer.shape);
-    fprintf(out, "%s: %s %s\n", safe_name, printer.type->name, shape);
-    if (count == 0)
+    Shape shape = shape_of(tensor);
+    AUTO_FREE char *sizes = shape_format(&shape);
+    fprintf(out, "%s%s%s: %s %s\n", style(out, STYLE_BOLD), safe_name, style(out, STYLE_PLAIN),
+            printer.type->name, sizes);
+    if (tensor_count(tensor) == 0)
         return;
     fprintf(out, "%*s", SUMMARY_INDENT, "");
     print_array(&printer, 0, 0);

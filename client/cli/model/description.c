@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/unpack.h"
-#include "proto/tensorflow.pb-c.h"
 #include "tfd/client.h"
 
 typedef Tensorflow__TensorInfo TensorInfo;
@@ -80,6 +79,7 @@ static void add_signature(MetaGraph *meta_graph, const char *name,
 
 static void add_meta_graph(Description *description, const Tensorflow__MetaGraphDef *proto) {
     MetaGraph *added = array_push(&description->meta_graphs, &description->count, sizeof *added);
+    added->proto = proto;
     added->tag_count = proto->meta_info_def ? proto->meta_info_def->n_tags : 0;
     added->tags = allocate(added->tag_count, sizeof *added->tags);
     for (size_t i = 0; i < added->tag_count; i++)
@@ -94,14 +94,11 @@ Error *description_read(const char *directory, Description *ret) {
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
     TF_Buffer *bytes = allocated(TF_NewBuffer());
     TFD_DescribeSavedModel(directory, bytes, status);
-    Tensorflow__SavedModel *proto =
-        unpack(&tensorflow__saved_model__descriptor, (Span){bytes->data, bytes->length});
-    TF_DeleteBuffer(bytes);
+    Tensorflow__SavedModel *proto = unpack_buffer(&tensorflow__saved_model__descriptor, bytes);
 
-    *ret = (Description){0};
+    *ret = (Description){.proto = proto};
     for (size_t i = 0; proto && i < proto->n_meta_graphs; i++)
         add_meta_graph(ret, proto->meta_graphs[i]);
-    tensorflow__saved_model__free_unpacked(proto, NULL);
     TRY(error_from_status(status, EXIT_BAD_MODEL));
     if (ret->count == 0)
         return error_new(EXIT_BAD_MODEL, "the SavedModel in %s has no readable graph", directory);
@@ -119,6 +116,7 @@ void description_done(Description *description) {
         free(meta_graph->signatures);
     }
     free(description->meta_graphs);
+    tensorflow__saved_model__free_unpacked(description->proto, NULL);
     *description = (Description){0};
 }
 

@@ -2,17 +2,20 @@
 #pragma once
 
 #include "model/signature.h"
+#include "proto/tensorflow.pb-c.h"
 
 typedef struct MetaGraph {
     char **tags;
     size_t tag_count;
     Signature *signatures; // by name, without the loader's own
     size_t signature_count;
+    const Tensorflow__MetaGraphDef *proto;
 } MetaGraph;
 
 typedef struct Description {
     MetaGraph *meta_graphs;
     size_t count;
+    Tensorflow__SavedModel *proto; // with only tags and signatures
 } Description;
 
 // Asks the daemon, which does not load the model for this. A description has a meta graph or more.

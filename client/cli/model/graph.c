@@ -22,6 +22,31 @@ bool graph_find_tensor(TF_Graph *graph, const char *name, TF_Output *ret) {
     return true;
 }
 
+// The names that have `part` in them, or the first few of those. NULL if there is none.
+static char *list_nodes(TF_Graph *graph, const char *part) {
+    const int most = 12;
+    char *names = NULL;
+    size_t position = 0;
+    int count = 0;
+    for (TF_Operation *node; count <= most && (node = TF_GraphNextOperation(graph, &position));)
+        if (strcasestr(TF_OperationName(node), part))
+            join(&names, ", ", count++ < most ? TF_OperationName(node) : "...");
+    return names;
+}
+
+Error *graph_find_node(TF_Graph *graph, const char *name, TF_Operation **ret) {
+    TF_Output tensor;
+    *ret = graph_find_tensor(graph, name, &tensor) ? tensor.oper
+                                                   : TF_GraphOperationByName(graph, name);
+    if (*ret)
+        return NULL;
+    Error *error = error_new(EXIT_USAGE, "the graph has no node '%s'", name);
+    AUTO_FREE char *similar = list_nodes(graph, name);
+    AUTO_FREE char *any = list_nodes(graph, "");
+    return similar ? error_hint(error, "names like it: %s", similar)
+                   : error_hint(error, "its nodes: %s", any ? any : "none");
+}
+
 Shape graph_tensor_shape(TF_Graph *graph, TF_Output tensor) {
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
     Shape shape = {.rank = TF_GraphGetTensorNumDims(graph, tensor, status)};
@@ -40,21 +65,15 @@ static bool is_placeholder(TF_Operation *operation) {
     return type_matches(operation, "Placeholder?(V2)");
 }
 
-typedef struct Operations {
-    void *set; // a tsearch() tree
-    TF_Operation **list;
-    size_t count;
-} Operations;
-
 static int compare_addresses(const void *a, const void *b) {
     return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static bool operations_have(const Operations *operations, const TF_Operation *operation) {
+bool operations_have(const Operations *operations, const TF_Operation *operation) {
     return tfind(operation, &operations->set, compare_addresses) != NULL;
 }
 
-static void operations_add(Operations *operations, TF_Operation *operation) {
+void operations_add(Operations *operations, TF_Operation *operation) {
     if (operations_have(operations, operation))
         return;
     allocated(tsearch(operation, &operations->set, compare_addresses));
@@ -66,12 +85,12 @@ static void leave_to_graph(void *operation) {
     (void)operation;
 }
 
-static void operations_done(Operations *operations) {
+void operations_done(Operations *operations) {
     tdestroy(operations->set, leave_to_graph);
     free(operations->list);
 }
 
-static void add_consumers(Operations *operations, TF_Operation *producer) {
+void operations_add_consumers(Operations *operations, TF_Operation *producer) {
     for (int index = 0; index < TF_OperationNumOutputs(producer); index++) {
         TF_Output output = {producer, index};
         int count = TF_OperationOutputNumConsumers(output);
@@ -82,6 +101,38 @@ static void add_consumers(Operations *operations, TF_Operation *producer) {
     }
 }
 
+static void add_listed(Operations *operations, TF_Operation *node, int count,
+                       int (*list)(TF_Operation *, TF_Operation **, int)) {
+    AUTO_FREE TF_Operation **others = allocate((size_t)count, sizeof *others);
+    count = list(node, others, count);
+    for (int i = 0; i < count; i++)
+        operations_add(operations, others[i]);
+}
+
+void operations_add_control_inputs(Operations *operations, TF_Operation *node) {
+    add_listed(operations, node, TF_OperationNumControlInputs(node), TF_OperationGetControlInputs);
+}
+
+void operations_add_control_outputs(Operations *operations, TF_Operation *node) {
+    add_listed(operations, node, TF_OperationNumControlOutputs(node),
+               TF_OperationGetControlOutputs);
+}
+
+Operations graph_find_needed(const TF_Output *tensors, int count, const Operations *fed) {
+    Operations needed = {0};
+    for (int i = 0; i < count; i++)
+        operations_add(&needed, tensors[i].oper);
+    for (size_t i = 0; i < needed.count; i++) {
+        TF_Operation *node = needed.list[i];
+        if (operations_have(fed, node))
+            continue;
+        for (int input = 0; input < TF_OperationNumInputs(node); input++)
+            operations_add(&needed, TF_OperationInput((TF_Input){node, input}).oper);
+        operations_add_control_inputs(&needed, node);
+    }
+    return needed;
+}
+
 // The placeholders and all that is computed from them.
 static Operations find_fed_operations(TF_Graph *graph) {
     Operations fed = {0};
@@ -90,7 +141,7 @@ static Operations find_fed_operations(TF_Graph *graph) {
         if (is_placeholder(operation))
             operations_add(&fed, operation);
     for (size_t i = 0; i < fed.count; i++)
-        add_consumers(&fed, fed.list[i]);
+        operations_add_consumers(&fed, fed.list[i]);
     return fed;
 }
 

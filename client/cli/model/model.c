@@ -1,15 +1,48 @@
 #include "model/model.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "tfd/client.h"
 
 static const char MODEL_HINT[] = "MODEL is a SavedModel's folder or a frozen graph (.pb or .pbtxt)";
+
+static bool has_saved_model(const char *directory) {
+    AUTO_FREE char *binary = format("%s/saved_model.pb", directory);
+    AUTO_FREE char *text = format("%s/saved_model.pbtxt", directory);
+    return access(binary, F_OK) == 0 || access(text, F_OK) == 0;
+}
+
+// As TensorFlow Serving chooses among the folders 1, 2, 3... NULL if there is no such folder.
+static char *find_latest_version(const char *path) {
+    DIR *directory = opendir(path);
+    if (!directory)
+        return NULL;
+    char *latest = NULL;
+    unsigned long long highest = 0;
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        char *end;
+        unsigned long long version = strtoull(entry->d_name, &end, 10);
+        AUTO_FREE char *candidate =
+            format("%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/", entry->d_name);
+        if (isdigit((unsigned char)entry->d_name[0]) && !*end && version >= highest &&
+            has_saved_model(candidate)) {
+            free(latest);
+            latest = take(&candidate);
+            highest = version;
+        }
+    }
+    closedir(directory);
+    return latest;
+}
 
 Error *model_open(Model *model, const char *path) {
     *model = (Model){.path = path};
@@ -19,11 +52,38 @@ Error *model_open(Model *model, const char *path) {
                           "%s", MODEL_HINT);
     AUTO_FREE char *copy = allocated(strdup(path));
     Span name = span_of(basename(copy));
+    char *version =
+        S_ISDIR(info.st_mode) && !has_saved_model(path) ? find_latest_version(path) : NULL;
     if (S_ISDIR(info.st_mode))
-        model->directory = allocated(strdup(path));
+        model->directory = version ? version : allocated(strdup(path));
     else if (span_equals(name, "saved_model.pb") || span_equals(name, "saved_model.pbtxt"))
         model->directory = allocated(strdup(dirname(copy)));
     return model->directory ? description_read(model->directory, &model->description) : NULL;
+}
+
+Error *model_choose(const Model *model, const char *tags, const MetaGraph **ret) {
+    *ret = NULL;
+    if (model->directory)
+        return description_choose(&model->description, tags, ret);
+    return tags ? error_new(EXIT_USAGE, "%s is a graph file, which has no tags", model->path)
+                : NULL;
+}
+
+uint64_t model_size(const Model *model) {
+    char *roots[] = {(char *)(model->directory ? model->directory : model->path), NULL};
+    FTS *tree = fts_open(roots, FTS_LOGICAL, NULL);
+    if (!tree)
+        return 0;
+    uint64_t size = 0;
+    for (FTSENT *entry; (entry = fts_read(tree));) {
+        if (entry->fts_level == 1 &&
+            fnmatch("@(saved_model.pb*|variables|assets*)", entry->fts_name, FNM_EXTMATCH) != 0)
+            fts_set(tree, entry, FTS_SKIP);
+        else if (entry->fts_info == FTS_F)
+            size += (uint64_t)entry->fts_statp->st_size;
+    }
+    fts_close(tree);
+    return size;
 }
 
 // What to do with a file that is no GraphDef, if it is something that people mistake for one.

@@ -1,5 +1,5 @@
-// The MODEL argument: a SavedModel's folder, its saved_model.pb or .pbtxt, or a GraphDef file,
-// binary or text.
+// The MODEL argument: a SavedModel's folder, its saved_model.pb or .pbtxt, a folder of numbered
+// versions, or a GraphDef file, binary or text.
 #pragma once
 
 #include "model/description.h"
@@ -17,6 +17,10 @@ typedef struct Model {
 
 // Finds out what `path` is. Call model_done() even if this fails.
 Error *model_open(Model *model, const char *path);
+// Chooses as description_choose() does or, for a graph file, NULL.
+Error *model_choose(const Model *model, const char *tags, const MetaGraph **ret);
+// The bytes of its graph, variables and assets.
+uint64_t model_size(const Model *model);
 // Loads one of the SavedModel's meta graphs in place of any other or, with NULL, the graph file.
 Error *model_load(Model *model, const MetaGraph *meta_graph);
 void model_done(Model *model);

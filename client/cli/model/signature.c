@@ -18,6 +18,52 @@ const Port *ports_find(const Ports *ports, const char *key) {
     return NULL;
 }
 
+const Port *ports_match(const Ports *ports, Span name) {
+    const Port *similar = NULL;
+    size_t similar_count = 0;
+    for (size_t i = 0; i < ports->count; i++)
+        if (span_equals(name, ports->items[i].key))
+            return &ports->items[i];
+    for (size_t i = 0; i < ports->count; i++) {
+        const Port *port = &ports->items[i];
+        if (span_equals(name, port->tensor) || text_is_like(name, port->key)) {
+            similar = port;
+            similar_count++;
+        }
+    }
+    return similar_count == 1 ? similar : NULL;
+}
+
+const Port *ports_only_input(const Ports *ports) {
+    const Port *found = NULL;
+    for (size_t i = 0; i < ports->count; i++) {
+        if (ports->items[i].optional && ports->count > 1)
+            continue;
+        if (found)
+            return NULL;
+        found = &ports->items[i];
+    }
+    return found;
+}
+
+Error *ports_choose_unnamed(const Ports *ports, const Port **ret) {
+    *ret = ports_only_input(ports);
+    if (*ret)
+        return NULL;
+    AUTO_FREE char *keys = ports_list(ports);
+    return error_hint(
+        error_new(EXIT_USAGE,
+                  "say which input this is, as --input NAME=VALUE or {\"NAME\": VALUE}"),
+        "the model's inputs: %s", keys);
+}
+
+const Port *ports_examples(const Ports *ports) {
+    for (size_t i = 0; i < ports->count; i++)
+        if (ports->items[i].role == ROLE_EXAMPLES)
+            return &ports->items[i];
+    return NULL;
+}
+
 char *ports_list(const Ports *ports) {
     char *list = NULL;
     for (size_t i = 0; i < ports->count; i++)
@@ -25,7 +71,7 @@ char *ports_list(const Ports *ports) {
     return list ? list : format("none");
 }
 
-static void ports_done(Ports *ports) {
+void ports_done(Ports *ports) {
     for (size_t i = 0; i < ports->count; i++) {
         free(ports->items[i].key);
         free(ports->items[i].tensor);

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "values/decimal.h"
+
 _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every 64-bit integer");
 
 enum {
@@ -51,6 +54,13 @@ const ElementType *element_type(int dtype) {
 const ElementType *element_type_find(Kind kind, size_t size) {
     for (const ElementType *type = TYPES; type->kind != KIND_STRING; type++)
         if (type->kind == kind && type->size == size)
+            return type;
+    return NULL;
+}
+
+const ElementType *element_type_named(const char *name) {
+    for (const ElementType *type = TYPES; type->kind != KIND_OPAQUE; type++)
+        if (strcmp(type->name, name) == 0)
             return type;
     return NULL;
 }
@@ -157,9 +167,15 @@ bool number_store(const ElementType *type, Number value, void *element) {
     return (type->kind == KIND_FLOAT ? store_float : store_integer)(type, value.real, element);
 }
 
-bool real_parse(const ElementType *type, const char *text, long double *ret) {
+bool real_parse(const ElementType *type, Span digits, long double *ret) {
     // Parsing straight to the type rounds once.
     const ElementType *part = element_part(type);
+    float single;
+    if (part->dtype == TF_FLOAT && decimal_to_float(digits, '.', &single)) {
+        *ret = single;
+        return true;
+    }
+    AUTO_FREE char *text = span_copy(digits);
     *ret = part->dtype == TF_FLOAT    ? strtof(text, NULL)
            : part->kind == KIND_FLOAT ? strtod(text, NULL)
                                       : strtold(text, NULL);
@@ -169,20 +185,25 @@ bool real_parse(const ElementType *type, const char *text, long double *ret) {
 static bool reads_back(const ElementType *type, const char *text, long double value) {
     long double parsed;
     Bits stored;
-    return real_parse(type, text, &parsed) && store_float(type, parsed, &stored) &&
+    return real_parse(type, span_of(text), &parsed) && store_float(type, parsed, &stored) &&
            load_real(type, &stored) == value;
+}
+
+static void write_shortest(const ElementType *type, long double value, RealText *ret) {
+    // Up to this many digits always survive, so %g's dropping of zeros finds any shorter form.
+    int digits = type->size == 8 ? DBL_DIG : type->size == 4 ? FLT_DIG : 2;
+    do
+        snprintf(ret->text, sizeof ret->text, "%.*g", digits, (double)value);
+    while (!reads_back(type, ret->text, value) && ++digits <= DBL_DECIMAL_DIG);
 }
 
 static RealText format_finite_float(const ElementType *type, long double value) {
     RealText result;
-    // Up to this many digits always survive, so %g's dropping of zeros finds any shorter form.
-    int digits = type->size == 8 ? DBL_DIG : type->size == 4 ? FLT_DIG : 2;
-    int length;
-    do
-        length = snprintf(result.text, sizeof result.text, "%.*g", digits, (double)value);
-    while (!reads_back(type, result.text, value) && ++digits <= DBL_DECIMAL_DIG);
-    if (!strpbrk(result.text, ".e"))
-        memcpy(result.text + length, ".0", sizeof ".0");
+    if (type->dtype != TF_FLOAT || !decimal_from_float((float)value, result.text))
+        write_shortest(type, value, &result);
+    size_t whole = strcspn(result.text, ".e");
+    if (!result.text[whole])
+        memcpy(result.text + whole, ".0", sizeof ".0");
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/text.h"
 #include "tensorflow/c/c_api.h"
 
 // The letters are NumPy's.
@@ -28,6 +29,8 @@ typedef struct ElementType {
 const ElementType *element_type(int dtype) __attribute__((returns_nonnull));
 // NumPy's numeric type of this kind and size, or NULL.
 const ElementType *element_type_find(Kind kind, size_t size);
+// NULL if no type that tfctl can make has this name.
+const ElementType *element_type_named(const char *name);
 // The type of a complex number's two parts. Any other type is its own part.
 const ElementType *element_part(const ElementType *type);
 
@@ -42,7 +45,7 @@ Number number_load(const ElementType *type, const void *element);
 bool number_store(const ElementType *type, Number value, void *element);
 
 // Reads a well-formed decimal number for storing as `type`. False if it is far too large for that.
-bool real_parse(const ElementType *type, const char *text, long double *ret);
+bool real_parse(const ElementType *type, Span digits, long double *ret);
 
 typedef struct RealText {
     char text[48];

@@ -21,6 +21,42 @@ char *shape_format(const Shape *shape) {
     return format("[%s]", sizes ? sizes : "");
 }
 
+char *shape_to_json(const Shape *shape) {
+    AUTO_FREE char *sizes = NULL;
+    for (int i = 0; i < shape->rank; i++) {
+        AUTO_FREE char *size = format("%" PRId64, shape->dims[i]);
+        join(&sizes, ",", size);
+    }
+    return shape->rank == UNKNOWN ? format("null") : format("[%s]", sizes ? sizes : "");
+}
+
+Error *shape_parse(const char *text, Shape *ret) {
+    AUTO_FREE char *copy = format("%s", text);
+    ret->rank = 0;
+    for (char *rest = copy, *size; (size = strtok_r(rest, "[], ", &rest));) {
+        char *end = size + 1;
+        long long value = *size == '?' ? UNKNOWN : strtoll(size, &end, 10);
+        if (*end || value < UNKNOWN || value > INT32_MAX || ret->rank == MAX_RANK)
+            return error_new(EXIT_USAGE, "--shape takes sizes such as '?,28,28', not '%s'", text);
+        ret->dims[ret->rank++] = value;
+    }
+    return NULL;
+}
+
+bool shape_resolve(Shape *shape, size_t count) {
+    int64_t *unknown = NULL;
+    size_t known = 1;
+    for (int i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] == UNKNOWN && !unknown)
+            unknown = &shape->dims[i];
+        else if (shape->dims[i] <= 0 || __builtin_mul_overflow(known, shape->dims[i], &known))
+            return false;
+    }
+    if (unknown)
+        *unknown = (int64_t)(count / known);
+    return unknown ? count % known == 0 : count == known;
+}
+
 TF_Tensor *tensor_new(const ElementType *type, const Shape *shape) {
     size_t size = type->size;
     for (int i = 0; i < shape->rank; i++)
@@ -28,6 +64,22 @@ TF_Tensor *tensor_new(const ElementType *type, const Shape *shape) {
     TF_Tensor *tensor = allocated(TF_AllocateTensor(type->dtype, shape->dims, shape->rank, size));
     memset(TF_TensorData(tensor), 0, size);
     return tensor;
+}
+
+TF_Tensor *tensor_of_string(Span text) {
+    TF_Tensor *tensor = tensor_new(element_type(TF_STRING), &(Shape){0});
+    TF_StringCopy(TF_TensorData(tensor), text.data, text.size);
+    return tensor;
+}
+
+TF_Tensor *tensor_of_bytes(Span bytes) {
+    TF_Tensor *tensor = tensor_new(element_type(TF_UINT8), &(Shape){1, {(int64_t)bytes.size}});
+    memcpy(TF_TensorData(tensor), bytes.data, bytes.size);
+    return tensor;
+}
+
+bool tensor_is_bytes(const TF_Tensor *tensor) {
+    return TF_TensorType(tensor) == TF_UINT8 && TF_NumDims(tensor) == 1;
 }
 
 const ElementType *tensor_type(const TF_Tensor *tensor) {
@@ -57,6 +109,11 @@ static Error *lossy_error(const ElementType *from, const ElementType *to, size_t
     return error_hint(error, "if losing that is fine, convert the array before saving it");
 }
 
+void tensor_replace(TF_Tensor **tensor, TF_Tensor *other) {
+    TF_DeleteTensor(*tensor);
+    *tensor = other;
+}
+
 Error *tensor_convert(TF_Tensor **tensor, const ElementType *type) {
     const ElementType *from = tensor_type(*tensor);
     size_t count = tensor_count(*tensor);
@@ -76,12 +133,11 @@ Error *tensor_convert(TF_Tensor **tensor, const ElementType *type) {
             (!may_round && number_load(type, out).real != value.real))
             return lossy_error(from, type, i, value);
     }
-    TF_DeleteTensor(*tensor);
-    *tensor = take(&result);
+    tensor_replace(tensor, take(&result));
     return NULL;
 }
 
-static bool shape_matches(const Shape *shape, const Shape *expected) {
+bool shape_matches(const Shape *shape, const Shape *expected) {
     if (expected->rank == UNKNOWN)
         return true;
     if (shape->rank != expected->rank)
@@ -123,20 +179,72 @@ static Shape as_empty_batch(const Shape *expected) {
     return batch;
 }
 
-Error *tensor_fit_shape(TF_Tensor *tensor, const Shape *expected) {
-    Shape given = shape_of(tensor);
-    Shape fitted = given;
-    if (given.rank == 1 && given.dims[0] == 0 && expected->rank > 1)
-        fitted = as_empty_batch(expected);
-    else if (given.rank + 1 == expected->rank)
-        fitted = as_batch_of_one(&given);
+// A lone element also gains the other dimensions, as for the [?, 1] of a Keras column.
+static Shape as_row(const Shape *given, const Shape *expected) {
+    Shape row = given->rank < MAX_RANK ? as_batch_of_one(given) : *given;
+    while (given->rank == 0 && row.rank < expected->rank)
+        row.dims[row.rank++] = 1;
+    return row;
+}
 
-    if (!shape_matches(&fitted, expected)) {
-        AUTO_FREE char *wanted = shape_format(expected);
-        AUTO_FREE char *got = shape_format(&given);
-        Error *error = error_bad_input("expected shape %s, got %s", wanted, got);
-        return error_hint(error, "reshape the value: tfctl only adds a missing first dimension");
+static Error *reshape(TF_Tensor *tensor, const Shape *fitted, const Shape *expected,
+                      const char *what) {
+    if (shape_matches(fitted, expected)) {
+        TF_SetShape(tensor, fitted->dims, fitted->rank);
+        return NULL;
     }
-    TF_SetShape(tensor, fitted.dims, fitted.rank);
-    return NULL;
+    Shape given = shape_of(tensor);
+    AUTO_FREE char *wanted = shape_format(expected);
+    AUTO_FREE char *got = shape_format(&given);
+    Error *error = error_bad_input("expected %s %s, got %s", what, wanted, got);
+    return error_hint(error, "reshape the value: tfctl only adds a missing first dimension");
+}
+
+Error *tensor_fit_shape(TF_Tensor *tensor, const Shape *expected) {
+    Shape shape = shape_of(tensor);
+    if (shape.rank == 1 && shape.dims[0] == 0 && expected->rank > 1)
+        shape = as_empty_batch(expected);
+    else if (shape.rank < expected->rank)
+        shape = as_row(&shape, expected);
+    return reshape(tensor, &shape, expected, "shape");
+}
+
+Error *tensor_fit_row(TF_Tensor *tensor, const Shape *expected) {
+    Shape given = shape_of(tensor);
+    Shape row = as_row(&given, expected);
+    Shape any_batch = *expected;
+    any_batch.dims[0] = UNKNOWN;
+    return reshape(tensor, &row, &any_batch, "a row of");
+}
+
+bool tensors_can_join(const TF_Tensor *a, const TF_Tensor *b) {
+    int rank = TF_NumDims(a);
+    if (rank == 0 || rank != TF_NumDims(b))
+        return false;
+    for (int i = 1; i < rank; i++)
+        if (TF_Dim(a, i) != TF_Dim(b, i))
+            return false;
+    return true;
+}
+
+TF_Tensor *tensors_join(TF_Tensor *const *parts, size_t count) {
+    const ElementType *type = tensor_type(parts[0]);
+    Shape shape = shape_of(parts[0]);
+    for (size_t i = 1; i < count; i++)
+        shape.dims[0] += TF_Dim(parts[i], 0);
+    TF_Tensor *joined = tensor_new(type, &shape);
+    char *out = TF_TensorData(joined);
+    for (size_t i = 0; i < count; out += TF_TensorByteSize(parts[i++])) {
+        if (type->kind != KIND_STRING)
+            memcpy(out, TF_TensorData(parts[i]), TF_TensorByteSize(parts[i]));
+        for (size_t j = 0; type->kind == KIND_STRING && j < tensor_count(parts[i]); j++) {
+            Span text = tensor_string(parts[i], j);
+            TF_StringCopy((TF_TString *)out + j, text.data, text.size);
+        }
+    }
+    return joined;
+}
+
+TF_Tensor *tensor_copy(TF_Tensor *tensor) {
+    return tensors_join(&tensor, 1);
 }

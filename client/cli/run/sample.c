@@ -1,0 +1,54 @@
+#include "run/sample.h"
+
+static Error *choose_shape(const Port *port, long batch, Shape *ret) {
+    *ret = port->shape.rank == UNKNOWN ? (Shape){0} : port->shape;
+    bool is_guess = port->shape.rank == UNKNOWN;
+    double bytes = (double)port->type->size;
+    for (int i = 0; i < ret->rank; i++) {
+        is_guess |= i > 0 && ret->dims[i] == UNKNOWN;
+        if (ret->dims[i] == UNKNOWN)
+            ret->dims[i] = i == 0 ? batch : 1;
+        bytes *= (double)ret->dims[i];
+    }
+    AUTO_FREE char *sizes = shape_format(ret);
+    if (bytes > INT32_MAX)
+        return port_blame(port,
+                          error_bad_input("a value of shape %s is too large to make up", sizes));
+    if (is_guess)
+        warn("taking the shape of '%s' to be %s; --shape can say otherwise", port->key, sizes);
+    return NULL;
+}
+
+static void fill_with_noise(TF_Tensor *tensor) {
+    const ElementType *type = tensor_type(tensor);
+    unsigned short seed[3] = {1, 2, 3};
+    char *element = TF_TensorData(tensor);
+    for (size_t i = tensor_count(tensor); i > 0; i--, element += type->size)
+        number_store(type, (Number){erand48(seed)}, element);
+}
+
+Error *sample_feed(Call *call, long batch) {
+    CLEANUP(ports_done) Ports inputs = {0};
+    TRY(call_open_inputs(call, &inputs));
+    CLEANUP(row_done) Row row = row_new(&inputs);
+    for (size_t i = 0; i < inputs.count; i++) {
+        const Port *port = &inputs.items[i];
+        if (port->optional)
+            continue;
+        Shape shape;
+        TRY(choose_shape(port, batch, &shape));
+        row.values[i] = tensor_new(port->type, &shape);
+        if (element_part(port->type)->kind == KIND_FLOAT)
+            fill_with_noise(row.values[i]);
+    }
+    return call_feed(call, &row);
+}
+
+Error *sample_warm_up(const Call *call) {
+    const int runs = 3;
+    for (int i = 0; i < runs; i++) {
+        CLEANUP(results_done) Results results = {0};
+        TRY(call_run(call, NULL, NULL, &results));
+    }
+    return NULL;
+}
