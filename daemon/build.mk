@@ -1,6 +1,6 @@
 # tfd. Everything but main.c goes into an archive, which the unit tests link too.
 
-DAEMON_PACKAGES := libuv libisal libprotobuf-c libxxhash snappy
+DAEMON_PACKAGES := libuv libisal libprotobuf-c libseccomp libsystemd libxxhash snappy
 # A family of ops that needs a library names it in a build.mk of its own.
 include $(wildcard daemon/ops/*/build.mk)
 DAEMON_CFLAGS = -Idaemon -fopenmp $(if $(DNNL_PREFIX),-isystem $(DNNL_PREFIX)/include) \

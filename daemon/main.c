@@ -1,46 +1,33 @@
-// tfd [--socket PATH] [--mode OCTAL] [--exit-when-idle SECONDS]
+// tfd [--config FILE] [--check-config] [--SETTING VALUE]...
 //
 // The library starts a daemon as `tfd --socket PATH --exit-when-idle SECONDS`, detached, in a
 // directory that it has made, and then retries connect() while that gives ENOENT or ECONNREFUSED.
 // Any number may be started at once: one serves, and the others exit with status 1. A stale socket
 // is replaced. A connect() that succeeds is always served, even as the idle time runs out.
+#include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <math.h>
-#include <stdbool.h>
+#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/util.h"
+#include "server/access.h"
+#include "server/endpoint.h"
 #include "server/listener.h"
 #include "server/log.h"
 #include "server/worker.h"
 
-#define SYSTEM_SOCKET "/run/tfd/tfd.sock"
-#define MAX_IDLE_SECONDS 1e9
-
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    // What getopt_long() gives for a setting with no short flag, plus its index.
+    FIRST_SETTING = 256,
 };
 
-static const char HELP[] =
-    "Usage: tfd [OPTION]...\n"
-    "Run TensorFlow models for the programs that connect to a Unix socket.\n"
-    "\n"
-    "  -s, --socket PATH         listen here (default: $TFD_SOCKET, or " SYSTEM_SOCKET ")\n"
-    "  -m, --mode OCTAL          the socket's permissions (default: 666 for root, else 600)\n"
-    "  -i, --exit-when-idle SECONDS\n"
-    "                            exit after this long without a client\n"
-    "  -h, --help                show this text\n"
-    "  -V, --version             show the version\n"
-    "\n"
-    "tfd stays in the foreground, and ends on SIGTERM or SIGINT. See tfd(8).\n";
-
-static const struct option OPTIONS[] = {
-    {"socket", required_argument, NULL, 's'},
-    {"mode", required_argument, NULL, 'm'},
-    {"exit-when-idle", required_argument, NULL, 'i'},
+static const struct option OTHER_OPTIONS[] = {
+    {"config", required_argument, NULL, 'c'},
+    {"check-config", no_argument, NULL, 't'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'V'},
     {"worker", required_argument, NULL, 'w'}, // UID:GID; how the listener starts a worker
@@ -48,10 +35,9 @@ static const struct option OPTIONS[] = {
 };
 
 typedef struct Arguments {
-    ListenerOptions listener;
-    bool is_worker;
-    uid_t uid;
-    gid_t gid;
+    SettingSources sources;
+    bool only_check;
+    const char *worker;
 } Arguments;
 
 static _Noreturn void exit_misused(void) {
@@ -59,71 +45,122 @@ static _Noreturn void exit_misused(void) {
     exit(EXIT_USAGE);
 }
 
-static _Noreturn void exit_with_text(const char *text) {
-    exit(fputs(text, stdout) < 0 || fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
+static _Noreturn void exit_after_printing(void) {
+    exit(fflush(stdout) || ferror(stdout) ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static void require(bool valid, const char *text, const char *meaning) {
-    if (valid)
-        return;
-    log_line("'%s' is not %s", text, meaning);
-    exit_misused();
+static void print_option(char letter, const char *flag, const char *value, const char *meaning) {
+    char both[64];
+    snprintf(both, sizeof both, "%s %s", flag, value);
+    if (letter)
+        printf("  -%c, --%-31s %s\n", letter, both, meaning);
+    else
+        printf("      --%-31s %s\n", both, meaning);
 }
 
-static mode_t parse_mode(const char *text) {
-    char *end = NULL;
-    unsigned long mode = strtoul(text, &end, 8);
-    require(end != text && !*end && mode <= 0777, text, "a mode such as 660");
-    return (mode_t)mode;
-}
-
-static uint64_t parse_seconds_as_ms(const char *text) {
-    char *end = NULL;
-    double seconds = strtod(text, &end);
-    require(!*end && seconds > 0 && seconds <= MAX_IDLE_SECONDS, text,
-            "a positive time in seconds");
-    return (uint64_t)ceil(seconds * 1000);
-}
-
-static void parse_identity(const char *text, Arguments *arguments) {
-    char *end = NULL;
-    arguments->is_worker = true;
-    arguments->uid = (uid_t)strtoul(text, &end, 10);
-    require(*end == ':', text, "UID:GID");
-    arguments->gid = (gid_t)strtoul(end + 1, NULL, 10);
+static void print_help(void) {
+    puts("Usage: tfd [OPTION]...\n"
+         "Run TensorFlow models for the programs that connect to a Unix socket.\n");
+    print_option('c', "config", "FILE", "read the settings from this file");
+    print_option('t', "check-config", "", "check the settings, and exit");
+    print_option('h', "help", "", "show this text");
+    print_option('V', "version", "", "show the version");
+    puts("\nThese override the settings of the same names in the file:");
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        SettingHelp help = setting_help(i);
+        print_option(help.letter, help.flag, help.value_name, help.meaning);
+    }
+    puts("\ntfd stays in the foreground. It ends on SIGTERM or SIGINT, and reloads on SIGHUP.\n"
+         "See tfd(8).");
 }
 
 static void apply_option(int option, Arguments *arguments) {
     switch (option) {
-    case 's':
-        arguments->listener.path = optarg;
+    case 'c':
+        arguments->sources.file = optarg;
         break;
-    case 'm':
-        arguments->listener.mode = parse_mode(optarg);
-        break;
-    case 'i':
-        arguments->listener.idle_ms = parse_seconds_as_ms(optarg);
+    case 't':
+        arguments->only_check = true;
         break;
     case 'w':
-        parse_identity(optarg, arguments);
+        arguments->worker = optarg;
         break;
     case 'h':
-        exit_with_text(HELP);
+        print_help();
+        exit_after_printing();
     case 'V':
-        exit_with_text("tfd " TFD_VERSION "\n");
+        puts("tfd " TFD_VERSION);
+        exit_after_printing();
     default:
         exit_misused();
     }
 }
 
 static Arguments parse_arguments(int argc, char **argv) {
-    const char *path = getenv("TFD_SOCKET");
-    Arguments arguments = {.listener.path = path && *path ? path : SYSTEM_SOCKET,
-                           .listener.mode = geteuid() == 0 ? 0666 : 0600};
-    for (int option; (option = getopt_long(argc, argv, "s:m:i:hV", OPTIONS, NULL)) != -1;)
-        apply_option(option, &arguments);
-    require(optind >= argc, argv[optind], "an option");
+    SettingHelp help[SETTING_COUNT];
+    struct option options[SETTING_COUNT + COUNT_OF(OTHER_OPTIONS)];
+    for (int i = 0; i < SETTING_COUNT; i++) {
+        help[i] = setting_help((size_t)i);
+        options[i] = (struct option){help[i].flag, required_argument, NULL,
+                                     help[i].letter ? help[i].letter : FIRST_SETTING + i};
+    }
+    memcpy(&options[SETTING_COUNT], OTHER_OPTIONS, sizeof OTHER_OPTIONS);
+
+    Arguments arguments = {0};
+    for (int option; (option = getopt_long(argc, argv, "s:m:i:c:thV", options, NULL)) != -1;) {
+        size_t index = 0;
+        while (index < SETTING_COUNT && options[index].val != option)
+            index++;
+        if (index < SETTING_COUNT)
+            arguments.sources.flags[index] = optarg;
+        else
+            apply_option(option, &arguments);
+    }
+    if (optind < argc) {
+        log_line("'%s' is not an option", argv[optind]);
+        exit_misused();
+    }
     return arguments;
+}
+
+static bool is_under(const char *variable, const char *rest, char ret[static PATH_MAX]) {
+    const char *directory = getenv(variable);
+    return directory && *directory == '/' &&
+           snprintf(ret, PATH_MAX, "%s/%s", directory, rest) < PATH_MAX;
+}
+
+// systemd names the directory, since its dynamic user is neither root nor has a home. A user's
+// directory that cannot be entered is another's, left in the environment by `su`.
+static const char *default_config(void) {
+    static char path[PATH_MAX];
+    if (is_under("CONFIGURATION_DIRECTORY", "tfd.conf", path))
+        return path;
+    if (geteuid() == 0)
+        return "/etc/tfd/tfd.conf";
+    bool named = is_under("XDG_CONFIG_HOME", "tfd/tfd.conf", path) ||
+                 is_under("HOME", ".config/tfd/tfd.conf", path);
+    return named && (access(path, F_OK) == 0 || errno != EACCES) ? path : NULL;
+}
+
+static Status *load_settings(SettingSources *sources) {
+    sources->file_may_be_absent = !sources->file;
+    if (!sources->file)
+        sources->file = default_config();
+    Settings loaded;
+    TRY(settings_load(sources, &loaded));
+    settings_adopt(&loaded);
+    return NULL;
+}
+
+static Status *check_settings(const char *file) {
+    CLEANUP(access_done) Access admitted = {0};
+    TRY(status_prefix(endpoint_check_path(settings.socket), "socket"));
+    TRY(access_init(&settings, &admitted));
+    if (file && access(file, F_OK) == 0)
+        printf("%s is valid\n", file);
+    else
+        printf("there is no %s, so the defaults apply\n", file ? file : "config file");
+    return NULL;
 }
 
 // Otherwise a client's socket could become stderr.
@@ -144,11 +181,23 @@ static void raise_descriptor_limit(void) {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+static Status *run_worker(const char *identity) {
+    char *end = NULL;
+    uid_t uid = (uid_t)strtoul(identity, &end, 10);
+    if (*end != ':')
+        return status_invalid("'%s' is not UID:GID", identity);
+    return worker_run(uid, (gid_t)strtoul(end + 1, NULL, 10));
+}
+
 int main(int argc, char **argv) {
     Arguments arguments = parse_arguments(argc, argv);
-    if (arguments.is_worker)
-        return log_outcome(worker_run(arguments.uid, arguments.gid));
+    if (arguments.worker)
+        return log_outcome(run_worker(arguments.worker));
     fill_standard_descriptors();
+    if (log_outcome(load_settings(&arguments.sources)))
+        return EXIT_USAGE;
+    if (arguments.only_check)
+        return log_outcome(check_settings(arguments.sources.file)) ? EXIT_USAGE : EXIT_SUCCESS;
     raise_descriptor_limit();
-    return log_outcome(listener_run(&arguments.listener));
+    return log_outcome(listener_run(&arguments.sources));
 }

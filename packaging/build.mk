@@ -3,7 +3,7 @@
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
 HEADERS := $(patsubst client/%,%,$(shell find client/include -name '*.h'))
-UNITS := $(wildcard systemd/*/tfd.service)
+UNITS := $(wildcard systemd/*/*.service systemd/*/*.socket)
 PROTOS := proto/tfd.proto proto/check.proto
 # The drop-in has a directory of its own, so it never replaces a real libtensorflow.
 LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a \
@@ -11,7 +11,7 @@ LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a \
 # So do the headers, which have TensorFlow's paths.
 INSTALLED = bin/tfd bin/tfctl $(LIBRARIES:%=lib/%) $(HEADERS:include/%=include/tfd/%) \
             $(UNITS:%=lib/%) lib/pkgconfig/tfclient.pc share/man/man1/tfctl.1 share/man/man8/tfd.8 \
-            $(PROTOS:proto/%=share/tfd/%)
+            $(PROTOS:proto/%=share/tfd/%) share/tfd/tfd.conf lib/sysusers.d/tfd.conf
 
 .PHONY: install uninstall
 install: all
@@ -23,7 +23,8 @@ install: all
 	for unit in $(UNITS); do sed 's|/usr/local|$(PREFIX)|' $$unit > $(ROOT)/lib/$$unit; done
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/tfclient.pc.in \
 	    > $(ROOT)/lib/pkgconfig/tfclient.pc
-	install -m 644 $(PROTOS) $(ROOT)/share/tfd
+	install -m 644 $(PROTOS) systemd/tfd.conf $(ROOT)/share/tfd
+	install -m 644 systemd/tfd.sysusers $(ROOT)/lib/sysusers.d/tfd.conf
 	install -m 644 docs/tfctl.1 $(ROOT)/share/man/man1
 	install -m 644 docs/tfd.8 $(ROOT)/share/man/man8
 	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi

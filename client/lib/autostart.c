@@ -66,7 +66,8 @@ static const char *find_daemon(char buffer[static PATH_MAX]) {
 
 // These speak of the caller's descriptors, service and address space.
 static bool is_callers_own(const char *variable) {
-    static const char *const prefixes[] = {"LD_PRELOAD=", "LISTEN_", "NOTIFY_SOCKET=", "WATCHDOG_"};
+    static const char *const prefixes[] = {"LD_PRELOAD=", "LISTEN_", "NOTIFY_SOCKET=", "WATCHDOG_",
+                                           "CONFIGURATION_DIRECTORY="};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(variable, prefixes[i], strlen(prefixes[i])) == 0)
             return true;

@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
@@ -69,9 +70,12 @@ static bool wants_descriptors(void) {
 static bool say_hello(Connection *connection, TF_Status *status) {
     int ends[2] = {-1, -1};
     bool offered = wants_descriptors() && pipe2(ends, O_CLOEXEC) == 0;
+    Wire program = {(const uint8_t *)program_invocation_short_name,
+                    strlen(program_invocation_short_name)};
     tfd_Hello hello = {.version = tfd_Version_VERSION_CURRENT,
                        .features = offered ? tfd_Feature_FEATURE_DESCRIPTORS : 0,
-                       .software = from_text("libtfclient " TFD_VERSION)};
+                       .software = from_text("libtfclient " TFD_VERSION),
+                       .program = from_bytes(&program)};
     tfd_Hello reply = {0};
     CLEANUP(call_done) Call call = {.connection = connection};
     bool answered =
@@ -89,6 +93,18 @@ static bool say_hello(Connection *connection, TF_Status *status) {
     return answered;
 }
 
+// The daemon may have said so, and hung up, before the hello could be sent.
+static bool was_turned_away(Connection *connection, TF_Status *status) {
+    connection_pump(connection);
+    TF_Code code = connection->farewell_code;
+    if (!connection->farewell ||
+        (code != TF_PERMISSION_DENIED && code != TF_RESOURCE_EXHAUSTED && code != TF_UNAVAILABLE))
+        return false;
+    status_format(status, code, "tfd at %s refused the connection: %s", connection->path,
+                  connection->farewell);
+    return true;
+}
+
 static Connection *open_connection(TF_Status *status) {
     int64_t deadline = now_ns() + (int64_t)DIAL_PATIENCE_S * 1000 * 1000 * 1000;
     for (int attempt = 0; attempt < HELLO_ATTEMPTS && now_ns() < deadline; attempt++) {
@@ -102,7 +118,10 @@ static Connection *open_connection(TF_Status *status) {
             dial_set_patience(socket, 0);
             return connection;
         }
+        bool final = was_turned_away(connection, status);
         destroy(connection);
+        if (final)
+            break;
     }
     return NULL;
 }

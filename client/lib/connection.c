@@ -179,11 +179,13 @@ void connection_remove_inbox(Connection *connection, Inbox *inbox) {
 static void take_news(Connection *connection, const Response *response, Frame *frame) {
     tfd_Event event = {0};
     if (response->kind == tfd_Response_event_tag &&
-        read_message(response->body, tfd_Event_fields, &event) && event.has_released)
+        read_message(response->body, tfd_Event_fields, &event) && event.has_released) {
         pending_deliver(connection, event.released.request, frame);
-    else if (response->message.size && !connection->farewell)
+    } else if (response->message.size && !connection->farewell) {
         connection->farewell =
             strndup((const char *)response->message.data, response->message.size);
+        connection->farewell_code = (TF_Code)response->code;
+    }
 }
 
 // With the lock. Takes the frame if someone waits for it.

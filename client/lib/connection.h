@@ -46,8 +46,9 @@ typedef struct Connection {
     Map pending;   // pending.c's, by request
     Frame partial; // what a read that would not wait has left
     bool has_reader;
-    bool read_failed;    // what is left in the socket may start inside a frame
-    char *farewell;      // why the daemon hung up, if it said
+    bool read_failed; // what is left in the socket may start inside a frame
+    char *farewell;   // why the daemon hung up, if it said
+    TF_Code farewell_code;
     struct Lanes *lanes; // lanes.c's
 } Connection;
 

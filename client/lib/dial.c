@@ -14,7 +14,8 @@
 #include "base/util.h"
 #include "process.h"
 
-#define SYSTEM_SOCKET "/run/tfd/tfd.sock"
+#define SYSTEM_DIRECTORY "/run/tfd"
+#define SYSTEM_SOCKET SYSTEM_DIRECTORY "/tfd.sock"
 
 enum {
     START_POLL_MS = 2,
@@ -95,13 +96,26 @@ static bool check_directory(const char *directory, const char *path, TF_Status *
                 path, directory);
 }
 
-static bool check_peer(int socket, const char *path, TF_Status *status) {
+// Only root can have made the system's directory, or have given it to the account of a service.
+static bool may_serve(uid_t owner, const char *path) {
+    struct stat directory;
+    if (owner == geteuid())
+        return true;
+    return streq(path, SYSTEM_SOCKET) &&
+           (owner == 0 || (stat(SYSTEM_DIRECTORY, &directory) == 0 && directory.st_uid == owner));
+}
+
+// Passes on a socket if the right user runs its daemon, and otherwise closes it.
+static int check_owner(int socket, const char *path, TF_Status *status) {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid())
-        return true;
-    return FAIL(status, TF_PERMISSION_DENIED,
-                "will not use tfd at %s: another user runs it; stop it, or set TFD_SOCKET", path);
+    if (socket < 0 || (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+                       may_serve(peer.uid, path)))
+        return socket;
+    close(socket);
+    status_format(status, TF_PERMISSION_DENIED,
+                  "will not use tfd at %s: another user runs it; stop it, or set TFD_SOCKET", path);
+    return -1;
 }
 
 // `watch` becomes readable if the daemon exits.
@@ -158,10 +172,7 @@ static int dial_private(char path[static PATH_MAX], TF_Status *status) {
         may_start ? connect_or_start(directory, path, status)
                   : report(connect_to(path), path,
                            "start one there with `tfd --socket`, or unset TFD_AUTOSTART", status);
-    if (socket < 0 || check_peer(socket, path, status))
-        return socket;
-    close(socket);
-    return -1;
+    return check_owner(socket, path, status);
 }
 
 int dial(char ret_path[static PATH_MAX], TF_Status *status) {
@@ -175,7 +186,8 @@ int dial(char ret_path[static PATH_MAX], TF_Status *status) {
     if (is_absent(result))
         return dial_private(ret_path, status);
     snprintf(ret_path, PATH_MAX, "%s", SYSTEM_SOCKET);
-    return report(result, SYSTEM_SOCKET,
-                  "check that the system's tfd runs and admits this user, or set TFD_SOCKET",
-                  status);
+    int socket =
+        report(result, SYSTEM_SOCKET,
+               "check that the system's tfd runs and admits this user, or set TFD_SOCKET", status);
+    return check_owner(socket, SYSTEM_SOCKET, status);
 }

@@ -3,11 +3,13 @@
 #include <sys/sysinfo.h>
 
 #include "base/huge_pages.h"
+#include "base/memory_limit.h"
 #include "base/tstring.h"
 #include "base/util.h"
 
 // Below this size it is not worth asking the kernel how much memory there is.
 #define SURELY_FITS ((size_t)1 << 28)
+#define OVERHEAD (sizeof(Buffer) + BUFFER_ALIGNMENT)
 
 // AddressSanitizer guards the ends only of what malloc gives.
 #ifdef __SANITIZE_ADDRESS__
@@ -28,13 +30,20 @@ static void release_elements(Buffer *buffer) {
     }
 }
 
+static void return_pages(void *data, size_t size) {
+    huge_pages_return(data, size);
+    memory_refund_pages(size);
+}
+
 static void buffer_destroy(Object *object) {
     Buffer *buffer = (Buffer *)object;
     release_elements(buffer);
     if (buffer->release)
         buffer->release(buffer->context);
-    if (buffer->on_huge_pages)
-        huge_pages_return(buffer->data, buffer->size);
+    else if (buffer->on_huge_pages)
+        return_pages(buffer->data, buffer->size);
+    else
+        memory_refund(OVERHEAD + buffer->size);
     free(buffer);
 }
 
@@ -46,12 +55,20 @@ static bool exceeds_machine(size_t size) {
     return size > SURELY_FITS && (sysinfo(&info) < 0 || size / info.mem_unit > info.totalram);
 }
 
+static Status *out_of_memory(size_t size) {
+    return status_new(CODE_RESOURCE_EXHAUSTED, "out of memory allocating %zu bytes", size);
+}
+
 Status *buffer_new(size_t size, Buffer **ret) {
+    if (exceeds_machine(size))
+        return out_of_memory(size);
+    TRY(memory_charge(OVERHEAD + size));
     // Plain malloc with slack: aligned_alloc bypasses the allocator's per-thread cache.
-    Buffer *buffer =
-        exceeds_machine(size) ? NULL : malloc(sizeof *buffer + BUFFER_ALIGNMENT + size);
-    if (!buffer)
-        return status_new(CODE_RESOURCE_EXHAUSTED, "out of memory allocating %zu bytes", size);
+    Buffer *buffer = malloc(OVERHEAD + size);
+    if (!buffer) {
+        memory_refund(OVERHEAD + size);
+        return out_of_memory(size);
+    }
     char *start = (char *)(buffer + 1);
     size_t slack = align_up((uintptr_t)start, BUFFER_ALIGNMENT) - (uintptr_t)start;
     *buffer = (Buffer){.data = start + slack, .size = size};
@@ -61,12 +78,17 @@ Status *buffer_new(size_t size, Buffer **ret) {
 }
 
 Status *buffer_new_lasting(size_t size, Buffer **ret) {
-    void *data = size < MIN_LASTING_SIZE || exceeds_machine(size) ? NULL : huge_pages_take(size);
-    if (!data)
+    if (size < MIN_LASTING_SIZE || exceeds_machine(size))
         return buffer_new(size, ret);
+    TRY(memory_charge_pages(size));
+    void *data = huge_pages_take(size);
+    if (!data) {
+        memory_refund_pages(size);
+        return buffer_new(size, ret);
+    }
     Status *status = buffer_wrap(data, size, NULL, NULL, ret);
     if (status)
-        huge_pages_return(data, size);
+        return_pages(data, size);
     else
         (*ret)->on_huge_pages = true;
     return status;

@@ -16,14 +16,15 @@ typedef struct Buffer {
     Object object;
     void *data;
     size_t size;
-    DType element_type;             // strings and objects stored here are released with the buffer
-    bool shared;                    // a client can rewrite these bytes at any moment
+    DType element_type; // strings and objects stored here are released with the buffer
+    bool shared;        // a client can rewrite these bytes at any moment
     bool on_huge_pages;
     void (*release)(void *context); // set for foreign memory, which is never written
     void *context;
 } Buffer;
 
-// Aligned, uninitialised bytes. RESOURCE_EXHAUSTED for more than the machine could ever hold.
+// Aligned, uninitialised bytes. RESOURCE_EXHAUSTED for more than the machine could ever hold, or
+// than memory_limit.h allows.
 Status *buffer_new(size_t size, Buffer **ret);
 
 // The same, for weights and arenas: slower to get, but quicker to fill and to read.

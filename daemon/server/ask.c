@@ -27,7 +27,10 @@ Status *task_ask(Task *task, Tfd__Event *event, Answer *ret) {
     response.event = event;
     CLEANUP(frame_done) Frame frame = {0};
     TRY(response_pack(&response, &frame));
-    TRY(task->exchange(task, &frame, &ret->frame));
+    connection_count_asking(task->connection, 1);
+    Status *status = task->exchange(task, &frame, &ret->frame);
+    connection_count_asking(task->connection, -1);
+    TRY(status);
     TRY(unpack_answer(response.id, ret));
     return cancel_check(&task->ticket.cancel);
 }

@@ -12,6 +12,8 @@ typedef struct Census {
     atomic_size_t lanes;
     atomic_size_t requests;
     atomic_size_t runs;
+    atomic_size_t queued;
+    atomic_size_t mapped_bytes;
     atomic_size_t holds;
     atomic_size_t objects;
     atomic_size_t object_bytes;

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "server/census.h"
 #include "server/client_ops.h"
+#include "server/settings.h"
 #include "server/thread.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     REMEMBERED_CANCELS = 4 * MAX_LANES,
 };
 
+static const char SHUTTING_DOWN[] = "the daemon is shutting down";
 static const char CANCELLED_BY_CLIENT[] = "the request was cancelled";
 
 struct Connection {
@@ -25,11 +27,14 @@ struct Connection {
     Cancel ending; // the parent of every ticket's; fired under the lock
     atomic_bool closed;
     atomic_bool greeted;
+    atomic_bool draining;
+    atomic_int asking;
     OpCatalog *catalog;
     _Atomic uint64_t notices; // written under the lock
 
     pthread_mutex_t lock;
     pthread_cond_t changed; // a notice, an answer or a cancellation has come
+    Client client;
     Map handles;
     Map tickets;
     size_t region_count;
@@ -75,6 +80,7 @@ Status *connection_new(Peer peer, Connection **ret) {
     pthread_cond_init(&connection->changed, NULL);
     census.connections++;
     connection->peer = peer;
+    connection->client.pid = peer.pid;
     LOCKED(&directory.lock);
     connection->number = ++directory.last_connection;
     LIST_INSERT_HEAD(&directory.open, connection, link);
@@ -98,9 +104,28 @@ static void stop_work(Connection *connection, const char *reason, int lane_direc
         shutdown(connection->lane_sockets[i], lane_directions);
 }
 
+void connection_drain(Connection *connection) {
+    connection->draining = true;
+}
+
+Status *connection_admit(Connection *connection) {
+    if (connection->draining && connection->asking == 0)
+        return status_new(CODE_UNAVAILABLE, "%s", SHUTTING_DOWN);
+    return NULL;
+}
+
+void connection_count_asking(Connection *connection, int change) {
+    connection->asking += change;
+}
+
+bool connection_has_requests(Connection *connection) {
+    LOCKED(&connection->lock);
+    return connection->tickets.count > 0;
+}
+
 void connection_wind_down(Connection *connection) {
     LOCKED(&connection->lock);
-    stop_work(connection, "the daemon is shutting down", SHUT_RD);
+    stop_work(connection, SHUTTING_DOWN, SHUT_RD);
 }
 
 static Map close_and_take_handles(Connection *connection) {
@@ -153,8 +178,25 @@ bool connection_is_greeted(Connection *connection) {
     return connection->greeted;
 }
 
-void connection_set_greeted(Connection *connection) {
+void connection_set_greeted(Connection *connection, Wire program) {
+    LOCKED(&connection->lock);
+    if (program.size > 0)
+        memcpy(connection->client.program, program.data,
+               (size_t)min64((int64_t)program.size, PROGRAM_SIZE - 1));
     connection->greeted = true;
+}
+
+const Client *connection_client(const Connection *connection) {
+    return &connection->client;
+}
+
+void connection_each_client(void (*visit)(const Client *client, void *context), void *context) {
+    LOCKED(&directory.lock);
+    for (Connection *each = LIST_FIRST(&directory.open); each; each = LIST_NEXT(each, link)) {
+        pthread_mutex_lock(&each->lock);
+        visit(&each->client, context);
+        pthread_mutex_unlock(&each->lock);
+    }
 }
 
 static Status *check_unused(Connection *connection, uint64_t id) {
@@ -210,6 +252,11 @@ Status *connection_add_lane(Connection *connection, int socket) {
     TRY(cancel_check(&connection->ending));
     if (connection->lane_count == MAX_LANES)
         return status_new(CODE_RESOURCE_EXHAUSTED, "a connection has at most %d lanes", MAX_LANES);
+    if (census.lanes > settings.user_threads / 2)
+        return status_new(CODE_RESOURCE_EXHAUSTED,
+                          "this user has all the lanes that user_threads allows (half of %" PRIu64
+                          ")",
+                          settings.user_threads);
     connection->lane_sockets[connection->lane_count++] = socket;
     return NULL;
 }
@@ -273,7 +320,7 @@ static Status *visit_tickets(Connection *connection, TicketVisitor *visit, void 
             continue;
         if (!ticket->number)
             ticket->number = ++directory.last_ticket;
-        TRY(visit(ticket, connection->peer.pid, context));
+        TRY(visit(ticket, &connection->client, context));
     }
     return NULL;
 }

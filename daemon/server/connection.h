@@ -2,13 +2,25 @@
 // requests in progress and its lanes. Any thread may call.
 #pragma once
 
+#include <protobuf-c/protobuf-c.h>
 #include <sys/types.h>
 
 #include "base/cancel.h"
+#include "base/wire.h"
 #include "proto/frame.h"
 #include "server/handle.h"
 
 typedef struct Connection Connection;
+
+enum {
+    PROGRAM_SIZE = 32
+};
+
+// Who is at the other end, for operators.
+typedef struct Client {
+    pid_t pid;                  // 0 if it is outside the daemon's pid namespace
+    char program[PROGRAM_SIZE]; // what it calls itself in its hello
+} Client;
 
 // The client's socket, as a connection sees it.
 typedef struct Peer {
@@ -29,6 +41,13 @@ bool connection_is_closed(Connection *connection);
 // The ops that the client has registered. Borrowed.
 OpCatalog *connection_catalog(Connection *connection);
 
+// From now on, connection_admit() refuses all but the requests that a callback may be making.
+void connection_drain(Connection *connection);
+Status *connection_admit(Connection *connection);
+// Brackets the time for which an event waits for its answer.
+void connection_count_asking(Connection *connection, int change);
+bool connection_has_requests(Connection *connection);
+
 // Cancels the requests, now and later, and lets each lane end after its reply.
 void connection_wind_down(Connection *connection);
 bool connection_has_lanes(Connection *connection);
@@ -40,7 +59,11 @@ void connection_tell(uint64_t number, Frame *frame);
 
 // Whether the hello has been accepted.
 bool connection_is_greeted(Connection *connection);
-void connection_set_greeted(Connection *connection);
+void connection_set_greeted(Connection *connection, Wire program);
+// It does not change once the hello has been accepted.
+const Client *connection_client(const Connection *connection);
+// Over all connections. `visit` runs under their locks.
+void connection_each_client(void (*visit)(const Client *client, void *context), void *context);
 
 // ALREADY_EXISTS if an object has that id.
 Status *connection_check_unused(Connection *connection, uint64_t id);
@@ -57,7 +80,7 @@ void connection_remove_lane(Connection *connection, int socket);
 // A request's entry in the table, by which cancellations and answers find it.
 typedef struct Ticket {
     uint64_t id;
-    const char *kind; // NULL for an immediate request
+    const ProtobufCFieldDescriptor *kind; // NULL for one that operators are not shown
     int64_t start_time;
     _Atomic uint64_t session; // the id of the one whose closing cancels it, or 0
     uint64_t number;          // for operators, given when it is first listed
@@ -71,8 +94,8 @@ void connection_end(Connection *connection, Ticket *ticket);
 void connection_cancel(Connection *connection, uint64_t id);
 void connection_cancel_session(Connection *connection, uint64_t session);
 
-// Over all connections, for the requests that are not immediate. `visit` runs under their locks.
-typedef Status *TicketVisitor(const Ticket *ticket, pid_t pid, void *context);
+// Over all connections, for the requests that have a kind. `visit` runs under their locks.
+typedef Status *TicketVisitor(const Ticket *ticket, const Client *client, void *context);
 Status *connection_each_ticket(TicketVisitor *visit, void *context);
 Status *connection_stop_ticket(uint64_t number);
 

@@ -25,36 +25,14 @@ Status *handle_hello(Task *task) {
     hello->version = (uint32_t)min64(offer->version, TFD__VERSION__VERSION_CURRENT);
     hello->features = offer->features & available;
     hello->software = "tfd " TFD_VERSION;
-    connection_set_greeted(task->connection);
+    connection_set_greeted(task->connection, (Wire){offer->program.data, offer->program.len});
+    task_log(task, INCIDENT_CONNECTED, "connected");
     return NULL;
 }
 
 Status *handle_cancel(Task *task) {
     connection_cancel(task->connection, task->request.cancel->request);
     return NULL;
-}
-
-static Status *list_request(const Ticket *ticket, pid_t pid, void *context) {
-    Task *task = context;
-    Tfd__Requests *reply = task->response.requests;
-    Tfd__RequestInfo *info = NULL;
-    TRY(task_append_message(task, &tfd__request_info__descriptor, &reply->requests,
-                            &reply->n_requests, &info));
-    info->number = ticket->number;
-    info->pid = (uint32_t)pid;
-    info->kind = (char *)ticket->kind;
-    info->age_us = (uint64_t)(monotonic_ns() - ticket->start_time) / 1000;
-    return NULL;
-}
-
-Status *handle_list_requests(Task *task) {
-    Tfd__Requests *reply = NULL;
-    TRY(task_reply_with(task, TFD__RESPONSE__KIND_REQUESTS, &reply));
-    return connection_each_ticket(list_request, task);
-}
-
-Status *handle_stop_request(Task *task) {
-    return connection_stop_ticket(task->request.stop_request->number);
 }
 
 Status *handle_delete(Task *task) {

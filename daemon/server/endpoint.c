@@ -7,9 +7,12 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "base/util.h"
 #include "server/log.h"
+#include "server/settings.h"
 
 // The lock's holder may be about to listen, or about to leave.
 enum {
@@ -97,14 +100,29 @@ static Status *start_listening(Endpoint *endpoint, mode_t mode) {
     return status;
 }
 
-Status *endpoint_open(Endpoint *endpoint, const char *path, mode_t mode) {
-    *endpoint = (Endpoint){.address.sun_family = AF_UNIX};
-    size_t length = strlen(path);
-    if (length == 0 || length >= sizeof endpoint->address.sun_path)
-        return status_invalid("a socket's path must have from 1 to %zu bytes",
-                              sizeof endpoint->address.sun_path - 1);
-    memcpy(endpoint->address.sun_path, path, length + 1);
-    snprintf(endpoint->lock_path, sizeof endpoint->lock_path, "%s.lock", path);
+Status *endpoint_check_path(const char *path) {
+    size_t longest = sizeof(struct sockaddr_un){0}.sun_path - 1;
+    if (!*path || strlen(path) > longest)
+        return status_invalid("a socket's path must have from 1 to %zu bytes", longest);
+    return NULL;
+}
+
+static Status *inherit(Endpoint *endpoint, int count) {
+    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, true, NULL, 0) <= 0)
+        return status_invalid("systemd must pass one listening Unix stream socket: give tfd.socket "
+                              "one ListenStream=PATH, and Accept=no");
+    endpoint->socket = SD_LISTEN_FDS_START;
+    endpoint->inherited = true;
+    return NULL;
+}
+
+static Status *create(Endpoint *endpoint, const char *path, mode_t mode) {
+    TRY(endpoint_check_path(path));
+    memcpy(endpoint->address.sun_path, path, strlen(path) + 1);
+    snprintf(endpoint->lock_path, sizeof endpoint->lock_path, "%s.lock",
+             endpoint->address.sun_path);
+    if (streq(path, SYSTEM_SOCKET) && mkdir(SYSTEM_DIRECTORY, 0755) == 0)
+        chmod(SYSTEM_DIRECTORY, 0755); // whatever the umask
 
     TRY(take_lock(endpoint));
     Status *status = start_listening(endpoint, mode);
@@ -113,7 +131,17 @@ Status *endpoint_open(Endpoint *endpoint, const char *path, mode_t mode) {
     return status;
 }
 
+Status *endpoint_open(Endpoint *endpoint, const char *path, mode_t mode) {
+    *endpoint = (Endpoint){.address.sun_family = AF_UNIX};
+    int passed = sd_listen_fds(true);
+    if (passed != 0)
+        return inherit(endpoint, passed);
+    return status_prefix(create(endpoint, path, mode), "cannot listen on %s", path);
+}
+
 void endpoint_withdraw(Endpoint *endpoint) {
+    if (endpoint->inherited)
+        return;
     if (is_at(endpoint->address.sun_path, &endpoint->file))
         unlink(endpoint->address.sun_path);
     // A connect() that had already found the file is now either in the backlog or refused.

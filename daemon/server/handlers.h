@@ -10,8 +10,14 @@ Handler handle_cancel;
 Handler handle_delete;
 Handler handle_get_stats;
 Handler handle_new_region;
+
+// operator_requests.c
 Handler handle_list_requests;
+Handler handle_list_all_requests;
 Handler handle_stop_request;
+Handler handle_stop_any_request;
+Handler handle_get_metrics;
+Handler handle_get_history;
 
 // store_requests.c
 Handler handle_publish;

@@ -2,19 +2,29 @@
 
 #include <stdlib.h>
 
-static void unmap(void *mapping) {
+#include "base/memory_limit.h"
+#include "server/census.h"
+
+static void unmap(void *context) {
+    Mapping *mapping = context;
+    census.mapped_bytes -= mapping->size;
+    memory_refund_pages(mapping->size);
     mapping_done(mapping);
     free(mapping);
 }
 
+// The pages are charged because the worker may be the one to touch them, and the last to hold them.
 Status *buffer_from_mapping(Mapping mapping, bool shared, Buffer **ret) {
     Mapping *kept = malloc(sizeof *kept);
-    if (!kept) {
+    Status *status = kept ? memory_charge_pages(mapping.size) : status_no_memory();
+    if (status) {
+        free(kept);
         mapping_done(&mapping);
-        return status_no_memory();
+        return status;
     }
     *kept = mapping;
-    Status *status = buffer_wrap(mapping.data, mapping.size, unmap, kept, ret);
+    census.mapped_bytes += mapping.size;
+    status = buffer_wrap(mapping.data, mapping.size, unmap, kept, ret);
     if (status)
         unmap(kept);
     else

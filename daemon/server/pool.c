@@ -1,5 +1,9 @@
 #include "server/pool.h"
 
+#include <inttypes.h>
+
+#include "server/census.h"
+#include "server/settings.h"
 #include "server/thread.h"
 
 enum {
@@ -7,8 +11,10 @@ enum {
     MAX_RUNNING_IN_GROUP = 32,
     MAX_STARTED_IN_GROUP = 128,
     SPARED_BY_UNATTENDED = 8, // of each of a group's limits
+    URGENT_THREADS = 4,
 };
 
+#define STARVATION_NS INT64_C(2000000000)
 #define IDLE_LIFETIME_NS INT64_C(10000000000)
 
 typedef struct IdleThread {
@@ -23,14 +29,25 @@ static struct {
     Job **queue_end;
     IdleThread *idle; // a stack, so that the thread with the warmest cache goes first
     int running;
-    bool ending_one; // cancelled jobs go one at a time, rather than on a thread each
+    int started;
+    int64_t stalled_since; // by pool_review(); 0 once any job has started, ended or been answered
+    bool ending_one;       // cancelled jobs go one at a time, rather than on a thread each
     bool stopping;
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .queue_end = &pool.queue};
 
+// The other half of user_threads is for lanes.
+static bool has_thread(int spare) {
+    uint64_t allowed = settings.user_threads - settings.user_threads / 2;
+    return (uint64_t)pool.started < allowed + (uint64_t)spare;
+}
+
 static bool has_place(const Job *job) {
+    if (job->urgent)
+        return !job->group->paused && job->group->started < MAX_STARTED_IN_GROUP &&
+               has_thread(URGENT_THREADS);
     const JobGroup *group = job->group;
     int spared = job->unattended ? SPARED_BY_UNATTENDED : 0;
-    return pool.running < MAX_RUNNING && !group->paused &&
+    return has_thread(0) && pool.running < MAX_RUNNING && !group->paused &&
            group->running + spared < MAX_RUNNING_IN_GROUP &&
            group->started + spared < MAX_STARTED_IN_GROUP;
 }
@@ -46,8 +63,16 @@ static Job **find_job(void) {
 static void count_running(Job *job, int change) {
     job->group->running += change;
     pool.running += change;
+    if (!job->urgent)
+        pool.stalled_since = 0;
     if (job->cancelled)
         pool.ending_one = change > 0;
+}
+
+static void count_started(Job *job, int change) {
+    job->group->started += change;
+    pool.started += change;
+    count_running(job, change);
 }
 
 static Job *take_job(Job **link) {
@@ -55,8 +80,8 @@ static Job *take_job(Job **link) {
     *link = job->next;
     if (!job->next)
         pool.queue_end = link;
-    job->group->started++;
-    count_running(job, 1);
+    census.queued--;
+    count_started(job, 1);
     return job;
 }
 
@@ -84,8 +109,7 @@ static Job *next_job(bool stays) {
 
 static void leave_place(Job *job) {
     LOCKED(&pool.lock);
-    job->group->started--;
-    count_running(job, -1);
+    count_started(job, -1);
 }
 
 // `first` is NULL for the thread that stays.
@@ -112,8 +136,8 @@ static bool give_to_thread(Job *job) {
 }
 
 static void put_back(Job *job, Job **link) {
-    count_running(job, -1);
-    job->group->started--;
+    census.queued++;
+    count_started(job, -1);
     *link = job;
     if (!job->next)
         pool.queue_end = &job->next;
@@ -141,20 +165,49 @@ void pool_stop(void) {
         pthread_cond_signal(&thread->wake);
 }
 
+Status *pool_check_room(void) {
+    if (census.queued < settings.user_queue)
+        return NULL;
+    return status_new(CODE_RESOURCE_EXHAUSTED,
+                      "as many of this user's requests wait for a thread as user_queue allows "
+                      "(%" PRIu64 ", with user_threads at %" PRIu64 ")",
+                      settings.user_queue, settings.user_threads);
+}
+
+Status *pool_starvation(void) {
+    return status_new(CODE_RESOURCE_EXHAUSTED,
+                      "every thread that user_threads allows (half of %" PRIu64
+                      ") is waiting for a client's callback",
+                      settings.user_threads);
+}
+
 bool pool_submit(Job *job) {
     LOCKED(&pool.lock);
     job->next = NULL;
     *pool.queue_end = job;
     pool.queue_end = &job->next;
+    census.queued++;
     start_jobs();
     return pool.queue;
 }
 
+// A callback may itself be waiting for a job in the queue, and then neither would ever end.
+static bool is_starving(void) {
+    int64_t now = monotonic_ns();
+    if (pool.running > 0 || has_thread(0))
+        return false;
+    if (!pool.stalled_since)
+        pool.stalled_since = now;
+    return now - pool.stalled_since > STARVATION_NS;
+}
+
 bool pool_review(void) {
     LOCKED(&pool.lock);
+    bool starving = is_starving();
     for (Job *job = pool.queue; job; job = job->next) {
         Status *status = cancel_check(job->cancel);
-        job->cancelled = status;
+        job->starved |= starving && !status;
+        job->cancelled = status || job->starved;
         status_free(status);
     }
     start_jobs();

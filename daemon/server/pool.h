@@ -22,6 +22,8 @@ typedef struct Job {
     const Cancel *cancel;
     bool cancelled;  // while it waited
     bool unattended; // it leaves room for the others, which its client may be waiting for
+    bool urgent;     // it may pass user_threads, by a little
+    bool starved;    // it is to fail, as every thread has long been waiting for a client
     struct Job *next;
 } Job;
 
@@ -30,10 +32,16 @@ Status *pool_start(void);
 // Lets each thread end when no job is left.
 void pool_stop(void);
 
+// RESOURCE_EXHAUSTED if user_queue allows no more jobs to wait.
+Status *pool_check_room(void);
+// What a starved job fails with.
+Status *pool_starvation(void) NEVER_NULL;
+
 // A group's jobs start in the order submitted, but may pass its unattended ones. Each of these is
 // true if some job is left waiting.
 bool pool_submit(Job *job);
-// Starts the waiting jobs that are cancelled or past their deadline: to end, they need no place.
+// Starts the waiting jobs that are cancelled, starved or past their deadline: to end, they need no
+// place.
 bool pool_review(void);
 
 // No job of a paused group starts.

@@ -14,7 +14,7 @@
 
 #define DEFAULTS                                                                                   \
     {                                                                                              \
-        .socket = "/run/tfd/tfd.sock", .mode = 0600, .allow_groups = DEFAULT_GROUP,                \
+        .socket = SYSTEM_SOCKET, .mode = 0600, .allow_groups = DEFAULT_GROUP,                      \
         .worker_confinement = CONFINEMENT_FULL, .user_memory = UNLIMITED,                          \
         .user_connections = 4096, .user_threads = 2048, .user_queue = 16384,                       \
         .model_linger_seconds = 60, .model_memory_budget = 1 << 30, .stop_grace_seconds = 3,       \
@@ -151,7 +151,7 @@ static const Setting table[] = {
     {NAMED(allow_groups), &NAMES, "admit the members of these groups"},
     {NAMED(allow_users), &NAMES, "admit these users too; * is everyone"},
     {NAMED(worker_confinement), &CONFINEMENT, "full, debuggable or none"},
-    {NAMED(user_memory), &SIZE, "the memory that one user may hold", .minimum = 1 << 20},
+    {NAMED(user_memory), &SIZE, "the memory that one user may hold", .minimum = 16 << 20},
     {NAMED(user_connections), &COUNT, "the connections that one user may have", .minimum = 1},
     {NAMED(user_threads), &COUNT, "the threads that may serve one user", .minimum = 2},
     {NAMED(user_queue), &COUNT, "one user's requests that may wait for one", .minimum = 1},

@@ -11,6 +11,8 @@
 
 #define UNLIMITED UINT64_MAX
 #define DEFAULT_GROUP "tfd"
+#define SYSTEM_DIRECTORY "/run/tfd"
+#define SYSTEM_SOCKET SYSTEM_DIRECTORY "/tfd.sock"
 
 enum {
     SETTING_TEXT_SIZE = 1024,

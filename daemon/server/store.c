@@ -123,12 +123,14 @@ static bool try_memfd(size_t size, Fill *fill, const void *source, Stored **ret)
 }
 
 Status *stored_new(size_t size, Fill *fill, const void *source, Stored **ret) {
-    // This comes first as it refuses what the machine cannot hold. Untouched, it costs nothing.
+    // This refuses what the machine or the user cannot hold. Untouched, it costs nothing.
     CLEANUP(buffer_unrefp) Buffer *content = NULL;
     TRY(buffer_new(size, &content));
+    buffer_unref(take_pointer(&content));
     *ret = NULL;
     if (try_memfd(size, fill, source, ret))
         return NULL;
+    TRY(buffer_new(size, &content));
     if (size > 0)
         fill(content->data, source, size);
     return stored_wrap(content, ret);

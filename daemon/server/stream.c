@@ -18,9 +18,9 @@ enum {
     MAX_QUEUED = 64 << 20,
     // Then the other clients have their turn.
     FRAMES_PER_TURN = 32,
-    // How often waiting requests are looked at, and streams that are winding down.
+    // How often waiting requests are looked at, and streams that are draining.
     TICK_MS = 5,
-    // How long those have to send their last replies.
+    // How long cancelled requests have to send their replies.
     WIND_DOWN_MS = 1000,
 };
 
@@ -37,6 +37,7 @@ typedef struct Stream {
     // For the loop alone.
     uv_poll_t poll;
     int watched_events;
+    bool winding_down; // it reads no more, and ends after its last reply
     Frame incoming;
     void (*on_closed)(void);
     LIST_ENTRY(Stream) link;
@@ -58,7 +59,7 @@ typedef struct Errand {
 
 static LIST_HEAD(, Stream) streams;
 static uv_timer_t ticker;
-static uint64_t closing_time; // by uv_now(); 0 until the streams wind down
+static uint64_t grace_end; // by uv_now(); 0 until the streams drain
 
 static void start_ticking(void);
 
@@ -121,6 +122,8 @@ static void count_unqueued(Stream *stream, size_t bytes) {
 static void errand_run(void *context) {
     Errand *errand = context;
     count_unqueued(errand->stream, errand->frame.size);
+    if (errand->job.starved && !errand->task.refusal)
+        errand->task.refusal = pool_starvation();
     task_serve(&errand->task);
     errand->stream->errand_count--;
     stream_send(errand->stream, &errand->frame);
@@ -140,13 +143,34 @@ static void send_failure(Stream *stream, uint64_t id, Status *failure) {
     stream_send(stream, &frame);
 }
 
+static Status *check_room(const Stream *stream, const Envelope *envelope) {
+    if (stream->errand_count >= MAX_ERRANDS)
+        return status_new(CODE_RESOURCE_EXHAUSTED, "too many requests are in progress");
+    return request_is_urgent(envelope->kind) ? NULL : pool_check_room();
+}
+
+// Consumes `refusal`, which may be NULL. A request of any kind can be refused here.
+static Status *serve_at_once(Stream *stream, const Envelope *envelope, Status *refusal) {
+    Task task = {stream->connection, NULL, *envelope, &stream->incoming};
+    Status *fault = task_begin(&task);
+    if (fault || task.refusal)
+        status_free(refusal);
+    else
+        task.refusal = refusal;
+    TRY(fault);
+    task_serve(&task);
+    if (envelope->id == 0)
+        connection_count_notice(stream->connection);
+    else
+        stream_send(stream, &stream->incoming);
+    return NULL;
+}
+
 static Status *start_errand(Stream *stream, const Envelope *envelope) {
-    Errand *errand = stream->errand_count < MAX_ERRANDS ? malloc(sizeof *errand) : NULL;
-    if (!errand) {
-        send_failure(stream, envelope->id,
-                     status_new(CODE_RESOURCE_EXHAUSTED, "too many requests are in progress"));
-        return NULL;
-    }
+    Status *refusal = check_room(stream, envelope);
+    Errand *errand = refusal ? NULL : malloc(sizeof *errand);
+    if (!errand)
+        return serve_at_once(stream, envelope, refusal ? refusal : status_no_memory());
     *errand = (Errand){
         .task = {stream->connection, exchange, *envelope, &errand->frame},
         .stream = (Stream *)object_ref(&stream->object),
@@ -161,22 +185,12 @@ static Status *start_errand(Stream *stream, const Envelope *envelope) {
     if (envelope->kind == TFD__REQUEST__KIND_RUN)
         run_preview(&errand->task);
     errand->job.unattended = errand->task.unattended;
+    errand->job.urgent = request_is_urgent(envelope->kind);
     stream->errand_count++;
     stream->unreplied++;
     stream->queued_bytes += errand->frame.size;
     if (pool_submit(&errand->job))
         start_ticking();
-    return NULL;
-}
-
-static Status *serve_at_once(Stream *stream, const Envelope *envelope) {
-    Task task = {stream->connection, NULL, *envelope, &stream->incoming};
-    TRY(task_begin(&task));
-    task_serve(&task);
-    if (envelope->id == 0)
-        connection_count_notice(stream->connection);
-    else
-        stream_send(stream, &stream->incoming);
     return NULL;
 }
 
@@ -189,7 +203,7 @@ static Status *accept_frame(Stream *stream) {
         connection_deliver_answer(stream->connection, envelope.id, &stream->incoming);
         return NULL;
     }
-    return request_is_immediate(envelope.kind) ? serve_at_once(stream, &envelope)
+    return request_is_immediate(envelope.kind) ? serve_at_once(stream, &envelope, NULL)
                                                : start_errand(stream, &envelope);
 }
 
@@ -225,6 +239,9 @@ static void stream_close(Stream *stream) {
     stream->closed = true;
     pthread_mutex_unlock(&stream->lock);
 
+    const Client *client = connection_client(stream->connection);
+    if (connection_is_greeted(stream->connection))
+        log_incident(INCIDENT_DISCONNECTED, "%s[%d]: disconnected", client->program, client->pid);
     connection_close(stream->connection);
     pool_pause(&stream->jobs, false);
     LIST_REMOVE(stream, link);
@@ -239,8 +256,8 @@ static int wanted_events(Stream *stream) {
     LOCKED(&stream->lock);
     if (stream->broken)
         return 0;
-    bool reading =
-        !closing_time && stream->outbox.size <= MAX_UNSENT && stream->queued_bytes <= MAX_QUEUED;
+    bool reading = !stream->winding_down && stream->outbox.size <= MAX_UNSENT &&
+                   stream->queued_bytes <= MAX_QUEUED;
     return (reading ? UV_READABLE : UV_DISCONNECT) | (stream->outbox.size > 0 ? UV_WRITABLE : 0);
 }
 
@@ -317,19 +334,29 @@ static bool has_said_all(Stream *stream) {
     return stream->outbox.size == 0;
 }
 
+static void drain_further(Stream *stream, uint64_t now) {
+    if (!stream->winding_down &&
+        (now >= grace_end || !connection_has_requests(stream->connection))) {
+        stream->winding_down = true;
+        connection_wind_down(stream->connection);
+        watch_socket(stream);
+    } else if (stream->winding_down && (now >= grace_end + WIND_DOWN_MS || has_said_all(stream))) {
+        stream_close(stream);
+    }
+}
+
 // False when no stream is left.
-static bool close_finished(void) {
+static bool drain_each(void) {
     for (Stream *stream = LIST_FIRST(&streams), *next; stream; stream = next) {
         next = LIST_NEXT(stream, link);
-        if (uv_now(ticker.loop) >= closing_time || has_said_all(stream))
-            stream_close(stream);
+        drain_further(stream, uv_now(ticker.loop));
     }
     return !LIST_EMPTY(&streams);
 }
 
 static void on_tick(uv_timer_t *timer) {
     bool jobs_wait = pool_review();
-    if (closing_time ? !close_finished() : !jobs_wait)
+    if (grace_end ? !drain_each() : !jobs_wait)
         uv_timer_stop(timer);
 }
 
@@ -340,14 +367,11 @@ static void start_ticking(void) {
         uv_timer_start(&ticker, on_tick, 0, TICK_MS);
 }
 
-void stream_wind_down_all(void) {
-    if (closing_time)
-        return;
-    closing_time = uv_now(uv_default_loop()) + WIND_DOWN_MS;
-    for (Stream *stream = LIST_FIRST(&streams), *next; stream; stream = next) {
-        next = LIST_NEXT(stream, link);
-        connection_wind_down(stream->connection);
-        watch_socket(stream);
-    }
+void stream_drain_all(uint64_t grace_ms) {
+    uint64_t end = uv_now(uv_default_loop()) + grace_ms;
+    if (!grace_end || end < grace_end)
+        grace_end = end;
+    for (Stream *stream = LIST_FIRST(&streams); stream; stream = LIST_NEXT(stream, link))
+        connection_drain(stream->connection);
     start_ticking();
 }

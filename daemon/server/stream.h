@@ -11,5 +11,7 @@
 // Takes `socket`. `on_closed` is called once, when the connection ends or if it cannot start.
 void stream_open(uv_loop_t *loop, int socket, void (*on_closed)(void));
 
-// Cancels every request, and ends each connection once its replies are sent, or after a second.
-void stream_wind_down_all(void);
+// Takes no more requests, and ends each connection once it has none in progress. Those that are
+// left after `grace_ms` are cancelled, and have a second to send their replies. A later call can
+// only shorten that time.
+void stream_drain_all(uint64_t grace_ms);

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
 
+#include "base/memory_limit.h"
 #include "base/util.h"
 #include "server/census.h"
 #include "server/handlers.h"
+#include "server/metrics.h"
 
 enum {
     // The arena starts on the stack, with enough for a small run to be decoded without malloc.
@@ -16,6 +20,7 @@ enum {
 typedef struct RequestType {
     Handler *handler;
     bool immediate;
+    bool urgent;
 } RequestType;
 
 static Status *refuse_unknown(Task *task) {
@@ -31,10 +36,14 @@ static const RequestType request_types[] = {
     [TFD__REQUEST__KIND_GET_STATS] = {handle_get_stats, true},
     [TFD__REQUEST__KIND_LIST_REQUESTS] = {handle_list_requests, true},
     [TFD__REQUEST__KIND_STOP_REQUEST] = {handle_stop_request, true},
+    [TFD__REQUEST__KIND_LIST_ALL_REQUESTS] = {handle_list_all_requests, .urgent = true},
+    [TFD__REQUEST__KIND_STOP_ANY_REQUEST] = {handle_stop_any_request, .urgent = true},
+    [TFD__REQUEST__KIND_GET_METRICS] = {handle_get_metrics, .urgent = true},
+    [TFD__REQUEST__KIND_GET_HISTORY] = {handle_get_history, .urgent = true},
     [TFD__REQUEST__KIND_PUBLISH] = {handle_publish, false},
     [TFD__REQUEST__KIND_HOLD] = {handle_hold, false},
     [TFD__REQUEST__KIND_REMOVE] = {handle_remove, true},
-    [TFD__REQUEST__KIND_LIST_OBJECTS] = {handle_list_objects, false},
+    [TFD__REQUEST__KIND_LIST_OBJECTS] = {handle_list_objects, .urgent = true},
     [TFD__REQUEST__KIND_NEW_REGION] = {handle_new_region, true},
     [TFD__REQUEST__KIND_NEW_LANE] = {handle_new_lane, true},
     [TFD__REQUEST__KIND_NEW_GRAPH] = {handle_new_graph, true},
@@ -58,10 +67,10 @@ static const RequestType request_types[] = {
     [TFD__REQUEST__KIND_CLOSE_SESSION] = {handle_close_session, true},
     [TFD__REQUEST__KIND_LOAD_SAVED_MODEL] = {handle_load_saved_model, false},
     [TFD__REQUEST__KIND_PIN_MODEL] = {handle_pin_model, false},
-    [TFD__REQUEST__KIND_UNPIN_MODEL] = {handle_unpin_model, false},
+    [TFD__REQUEST__KIND_UNPIN_MODEL] = {handle_unpin_model, .urgent = true},
     [TFD__REQUEST__KIND_OPEN_MODEL] = {handle_open_model, false},
-    [TFD__REQUEST__KIND_LIST_MODELS] = {handle_list_models, false},
-    [TFD__REQUEST__KIND_DROP_UNUSED_MODELS] = {handle_drop_unused_models, false},
+    [TFD__REQUEST__KIND_LIST_MODELS] = {handle_list_models, .urgent = true},
+    [TFD__REQUEST__KIND_DROP_UNUSED_MODELS] = {handle_drop_unused_models, .urgent = true},
     [TFD__REQUEST__KIND_DESCRIBE_SAVED_MODEL] = {handle_describe_saved_model, false},
     [TFD__REQUEST__KIND_CHECK_SAVED_MODEL] = {handle_check_saved_model, false},
     [TFD__REQUEST__KIND_CHECK_GRAPH] = {handle_check_graph, false},
@@ -86,6 +95,10 @@ bool request_is_immediate(Tfd__Request__KindCase kind) {
     return request_type(kind)->immediate;
 }
 
+bool request_is_urgent(Tfd__Request__KindCase kind) {
+    return request_type(kind)->urgent;
+}
+
 static bool is_run(Tfd__Request__KindCase kind) {
     return kind == TFD__REQUEST__KIND_RUN || kind == TFD__REQUEST__KIND_EXECUTE;
 }
@@ -99,11 +112,13 @@ Status *task_begin(Task *task) {
         return immediate ? NULL : status_invalid("%s needs an id", envelope->field->name);
 
     task->ticket.id = envelope->id;
-    task->ticket.kind = immediate ? NULL : envelope->field->name;
+    task->ticket.kind = immediate || request_is_urgent(envelope->kind) ? NULL : envelope->field;
     task->ticket.start_time = monotonic_ns();
     task_limit_time(task, envelope->timeout_us, 1000);
     TRY(connection_begin(task->connection, &task->ticket));
-    census.requests += !immediate;
+    // After entering the table, so that a connection that is found idle stays so.
+    task->refusal = immediate ? NULL : connection_admit(task->connection);
+    census.requests += task->ticket.kind != NULL;
     census.runs += is_run(envelope->kind);
     return NULL;
 }
@@ -112,13 +127,16 @@ static void task_end(Task *task) {
     if (task->ticket.id == 0)
         return;
     connection_end(task->connection, &task->ticket);
-    census.requests -= !request_is_immediate(task->envelope.kind);
+    census.requests -= task->ticket.kind != NULL;
     census.runs -= is_run(task->envelope.kind);
 }
 
 static Status *dispatch(Task *task) {
     const RequestType *type = request_type(task->envelope.kind);
+    TRY(take_pointer(&task->refusal));
     TRY(cancel_check(&task->ticket.cancel));
+    if (task->ticket.kind)
+        TRY(memory_check());
     TRY(connection_await_notice(task->connection, &task->ticket, task->envelope.after));
     if (type->immediate && task->envelope.body.size > MAX_IMMEDIATE_SIZE)
         return status_invalid("an immediate request has at most %d bytes", MAX_IMMEDIATE_SIZE);
@@ -133,6 +151,33 @@ static Status *dispatch(Task *task) {
     return NULL;
 }
 
+void task_log(const Task *task, Incident incident, const char *format, ...) {
+    char text[LOG_TEXT_SIZE];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    const Client *client = connection_client(task->connection);
+    log_incident(incident, "%s[%d]: %s", client->program, client->pid, text);
+}
+
+// Looking for a node that is not there is no news.
+static void record_outcome(const Task *task, const Status *failure) {
+    const ProtobufCFieldDescriptor *kind = task->ticket.kind;
+    Code code = failure ? failure->code : CODE_OK;
+    if (kind)
+        metrics_count_request(kind_of_field(kind), code, monotonic_ns() - task->ticket.start_time);
+    if (code == CODE_RESOURCE_EXHAUSTED && task->envelope.field)
+        task_log(task, INCIDENT_EXHAUSTED, "%s: %s", task->envelope.field->name, failure->message);
+    else if (failure && kind && kind->id != TFD__REQUEST__KIND_FIND_NODE)
+        task_log(task, INCIDENT_FAILED, "%s: %s", kind->name, failure->message);
+    else if (!failure && kind && kind->id == TFD__REQUEST__KIND_LOAD_SAVED_MODEL)
+        task_log(task, INCIDENT_LOADED, "loaded %.*s in %.3f s",
+                 (int)task->request.load_saved_model->directory.len,
+                 task->request.load_saved_model->directory.data,
+                 (double)(monotonic_ns() - task->ticket.start_time) / 1e9);
+}
+
 void task_serve(Task *task) {
     alignas(max_align_t) char first_block[FIRST_BLOCK_SIZE] = {0};
     task->arena = (Arena){.next = first_block, .left = sizeof first_block};
@@ -140,6 +185,7 @@ void task_serve(Task *task) {
     task->response.id = task->envelope.id;
 
     Status *failure = dispatch(task);
+    record_outcome(task, failure);
     if (failure)
         failure_pack(task->envelope.id, failure, task->response.wrote_state, task->frame);
     arena_done(&task->arena);

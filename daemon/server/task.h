@@ -2,6 +2,7 @@
 #pragma once
 
 #include "server/connection.h"
+#include "server/log.h"
 #include "server/message.h"
 
 typedef struct Task Task;
@@ -19,6 +20,7 @@ struct Task {
 
     Ticket ticket;
     bool unattended; // set by run_preview()
+    Status *refusal; // if set before it is served, this is its outcome
 
     // For the handler. The arena lasts until the response has been packed.
     Arena arena;
@@ -31,6 +33,8 @@ typedef Status *Handler(Task *task);
 
 // Whether a request of this kind is quick enough for the loop, and may be a notice.
 bool request_is_immediate(Tfd__Request__KindCase kind);
+// Whether it is for looking after the daemon, which must work even for a user at every limit.
+bool request_is_urgent(Tfd__Request__KindCase kind);
 
 // Enters the request table and starts the clock. A failure is the client's fault, and leaves
 // nothing to serve.
@@ -44,6 +48,9 @@ void task_serve(Task *task);
 
 // The handle stays valid for the rest of the task.
 Status *task_find(Task *task, HandleKind kind, uint64_t id, Handle **ret);
+
+// Logs what has happened, with the name and the pid of the client in front.
+void task_log(const Task *task, Incident incident, const char *format, ...) PRINTF_LIKE(3);
 
 // Keeps `buffer`, which the response points into, for the rest of the task.
 Status *task_hold(Task *task, Buffer *buffer);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "base/memory_limit.h"
 #include "server/log.h"
 
 enum {
@@ -34,6 +35,7 @@ static void *thread_main(void *argument) {
     free(argument);
     pthread_setname_np(pthread_self(), start.name);
     start.work(start.context);
+    memory_settle();
 
     LOCKED(&threads.lock);
     threads.count--;

@@ -9,43 +9,62 @@
 #include "base/cancel.h"
 #include "proto/cpus.h"
 #include "runtime/team.h"
-#include "server/control.h"
+#include "server/confine.h"
 #include "server/janitor.h"
-#include "server/log.h"
 #include "server/loop.h"
+#include "server/metrics.h"
 #include "server/model_cache.h"
+#include "server/operator_requests.h"
 #include "server/pool.h"
+#include "server/quota.h"
 #include "server/store.h"
 #include "server/stream.h"
 #include "server/thread.h"
+#include "server/uplink.h"
 
 // How long cancelled requests have to finish before the process ends without them.
 #define STOP_PATIENCE_NS INT64_C(3000000000)
 
 // ThreadSanitizer cannot see libgomp's synchronisation.
 #ifdef __SANITIZE_THREAD__
-#define TEAM_SIZE 1
+#define MAX_TEAM_SIZE 1
 #else
-#define TEAM_SIZE cpus_available()
+#define MAX_TEAM_SIZE INT32_MAX
 #endif
 
 static uv_poll_t control;
 static Frame incoming;
-
-static void worker_stop(void) {
-    uv_poll_stop(&control);
-    stream_wind_down_all();
-}
+static bool leaving;
 
 // A failure to report means that the listener has gone, which reading finds out.
-static void report_closed(void) {
-    bool keeps_nothing = store_is_empty() && !model_cache_has_pins();
-    control_send(CONTROL_DESCRIPTOR, keeps_nothing ? CONTROL_STORE_EMPTY : CONTROL_STORE_USED, -1);
-    control_send(CONTROL_DESCRIPTOR, CONTROL_CLOSED, -1);
+static void report(ControlType type, uint64_t number) {
+    uplink_send((ControlHeader){type, .number = number}, (Wire){0});
 }
 
+// The loop ends with the last connection.
+static void leave(double grace_seconds) {
+    if (!leaving)
+        report(CONTROL_LEAVING, 0);
+    leaving = true;
+    uv_unref((uv_handle_t *)&control);
+    stream_drain_all(seconds_as_ms(grace_seconds));
+}
+
+static void drain(void) {
+    leave(settings.stop_grace_seconds);
+}
+
+static void report_closed(void) {
+    report(CONTROL_CLOSED, !store_is_empty() || model_cache_has_pins());
+}
+
+// The listener finds another worker for a socket that is not adopted.
 static void adopt(int socket) {
-    control_send(CONTROL_DESCRIPTOR, CONTROL_ADOPTED, -1);
+    if (leaving) {
+        close(socket);
+        return;
+    }
+    report(CONTROL_ADOPTED, 0);
     if (socket >= 0) {
         stream_open(control.loop, socket, report_closed);
         return;
@@ -54,15 +73,41 @@ static void adopt(int socket) {
     report_closed();
 }
 
+static void obey(ControlHeader header, Wire body) {
+    switch (header.type) {
+    case CONTROL_SETTINGS:
+        settings_adopt((const Settings *)body.data);
+        quota_apply_settings();
+        break;
+    case CONTROL_CONNECTION:
+        adopt(frame_take_descriptor(&incoming));
+        break;
+    case CONTROL_PING:
+        report(CONTROL_PONG, 0);
+        break;
+    case CONTROL_DRAIN:
+        drain();
+        break;
+    case CONTROL_QUESTION:
+        operator_answer(header, (const Question *)body.data);
+        break;
+    default:
+        survey_deliver(header, body);
+    }
+}
+
 static void on_control_ready(uv_poll_t *poll, int error, int events) {
-    (void)poll;
     (void)events;
+    ControlHeader header;
+    Wire body;
     if (!error)
         error = frame_receive(CONTROL_DESCRIPTOR, MSG_DONTWAIT, &incoming);
-    if (!error && control_is(&incoming, CONTROL_CONNECTION))
-        adopt(frame_take_descriptor(&incoming));
-    else if (error && error != -EAGAIN)
-        worker_stop();
+    if (!error && control_unpack(&incoming, &header, &body)) {
+        obey(header, body);
+    } else if (error != -EAGAIN) {
+        uv_poll_stop(poll);
+        leave(0);
+    }
 }
 
 static Status *watch_control(void) {
@@ -75,13 +120,30 @@ static Status *watch_control(void) {
     return error ? status_from_errno(error, "cannot use the control socket") : NULL;
 }
 
+static Status *receive_settings(void) {
+    ControlHeader header;
+    Wire body;
+    if (frame_receive(CONTROL_DESCRIPTOR, 0, &incoming) < 0 ||
+        !control_unpack(&incoming, &header, &body) || header.type != CONTROL_SETTINGS ||
+        body.size != sizeof(Settings))
+        return status_new(CODE_UNAVAILABLE, "a worker got no settings from its listener");
+    settings_adopt((const Settings *)body.data);
+    return NULL;
+}
+
 static void assume_identity(uid_t uid, gid_t gid) {
-    if (uid == geteuid())
-        return;
-    if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setgid(gid) < 0 || setuid(uid) < 0))
-        log_line("the worker for user %u stays root's: %s", uid, strerror(errno));
-    // Workers that share the service's account must not read each other's memory.
-    prctl(PR_SET_DUMPABLE, 0);
+    if (uid != 0 && geteuid() == 0 &&
+        (setgroups(0, NULL) < 0 || setgid(gid) < 0 || setuid(uid) < 0))
+        log_line("the worker stays root's: %s", strerror(errno));
+}
+
+// Where there is no seccomp, as under some emulators, the daemon can still serve its own user.
+static Status *confine(bool serves_own_user) {
+    Status *status = confine_self((Confinement)settings.worker_confinement);
+    if (!serves_own_user)
+        return status_prefix(status, "worker_confinement cannot be met");
+    log_outcome(status_prefix(status, "the worker is not confined"));
+    return NULL;
 }
 
 static void stop_threads(void) {
@@ -96,15 +158,31 @@ static void stop_threads(void) {
     team_stop();
 }
 
+static int choose_team_size(void) {
+    int cpus = (int)min64(cpus_available(), MAX_TEAM_SIZE);
+    return settings.user_threads < (uint64_t)cpus ? (int)settings.user_threads : cpus;
+}
+
 Status *worker_run(uid_t uid, gid_t gid) {
     prctl(PR_SET_NAME, "tfd"); // and not "exe", by which it was started
+    TRY(receive_settings());
+    log_set_sink(uplink_report);
+    operator_set_user(uid);
+    bool serves_own_user = uid == geteuid();
+
+    // No file can be opened after these.
+    int threads = choose_team_size();
+    metrics_open();
     assume_identity(uid, gid);
-    TRY(loop_open(worker_stop));
+    TRY(confine(serves_own_user));
+
+    TRY(loop_open(drain, NULL));
     TRY(watch_control());
+    quota_apply_settings();
     TRY(janitor_start());
     TRY(model_cache_start());
     TRY(pool_start());
-    TRY(team_start(TEAM_SIZE));
+    TRY(team_start(threads));
 
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 

@@ -24,14 +24,18 @@ Peer peer_connect(void) {
     return peer;
 }
 
-Peer peer_open_session(void) {
-    Peer peer = peer_connect();
+void peer_add_session(Peer *peer) {
     ProtobufCBinaryData bytes;
     bytes.data = (uint8_t *)read_whole_file(BUILD_DIR "/tests/graphs/server.pb", &bytes.len);
-    assert_success(peer_call(&peer, MESSAGE(NewGraph, new_graph, .graph = GRAPH)));
-    assert_success(peer_call(&peer, MESSAGE(ImportGraph, import_graph, GRAPH, bytes)));
-    assert_success(peer_call(&peer, MESSAGE(NewSession, new_session, SESSION, GRAPH)));
+    assert_success(peer_call(peer, MESSAGE(NewGraph, new_graph, .graph = GRAPH)));
+    assert_success(peer_call(peer, MESSAGE(ImportGraph, import_graph, GRAPH, bytes)));
+    assert_success(peer_call(peer, MESSAGE(NewSession, new_session, SESSION, GRAPH)));
     free(bytes.data);
+}
+
+Peer peer_open_session(void) {
+    Peer peer = peer_connect();
+    peer_add_session(&peer);
     return peer;
 }
 

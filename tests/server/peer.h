@@ -50,6 +50,7 @@ Peer peer_dial(const char *path);
 Peer peer_connect(void);
 // The same, with GRAPH and SESSION.
 Peer peer_open_session(void);
+void peer_add_session(Peer *peer);
 Peer peer_open_lane(Peer *connection);
 void peer_close(Peer *peer);
 

@@ -6,11 +6,10 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "server/peer.h"
+#include "server/operator.h"
 #include "support/suite.h"
 
 #define START_TFD(...) start_tfd((const char *[]){TFD, __VA_ARGS__, NULL})
-#define HELLO MESSAGE(Hello, hello, .version = 1)
 
 static const char TFD[] = BUILD_DIR "/bin/tfd";
 
@@ -46,23 +45,6 @@ static void assert_exits(pid_t pid, int expected, const char *text) {
 
 static bool exists(const char *path) {
     return access(path, F_OK) == 0;
-}
-
-// Reads /proc/PID/NAME into `buffer`, and returns its length.
-static size_t read_proc(pid_t pid, const char *name, char *buffer, size_t size) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    int file = open(path, O_RDONLY);
-    ssize_t length = read(file, buffer, size);
-    ck_assert_int_gt(length, 0);
-    close(file);
-    return (size_t)length;
-}
-
-static void suspend(pid_t pid) {
-    ck_assert_int_eq(kill(pid, SIGSTOP), 0);
-    char state[64];
-    AWAIT(memmem(state, read_proc(pid, "stat", state, sizeof state), ") T", 3));
 }
 
 START_TEST(options_are_checked) {
@@ -229,6 +211,7 @@ START_TEST(an_idle_daemon_exits_but_serves_whoever_has_connected) {
 END_TEST
 
 START_TEST(each_user_has_a_worker_of_their_own) {
+    restart_with("allow_users = 65534");
     Peer root = peer_open_session();
     ck_assert_int_eq(chmod(scratch_dir(), 0711), 0);
     ck_assert_int_eq(seteuid(NOBODY), 0);
@@ -264,5 +247,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, an_idle_daemon_exits_but_serves_whoever_has_connected);
     if (geteuid() == 0)
         tcase_add_test(tests, each_user_has_a_worker_of_their_own);
+    else
+        puts("server/processes: a test is SKIPPED, as it needs root");
     return suite;
 }

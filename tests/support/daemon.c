@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 static const char LOG_NAME[] = "tfd.log";
+static const char CONFIG_NAME[] = "tfd.conf";
 
 static pid_t listener;
 // A tee that shows and keeps the daemon's stderr. It ends only when the last worker has.
@@ -55,15 +56,28 @@ static pid_t spawn(const char *const argv[], int input, int output, int signal_i
     _exit(127);
 }
 
+// Only root can look into the /proc of a worker that is not dumpable, and tests do.
+void daemon_configure(const char *lines) {
+    char text[1024];
+    int size = snprintf(text, sizeof text, "stop_grace_seconds = 0\nworker_confinement = %s\n%s\n",
+                        geteuid() == 0 ? "full" : "debuggable", lines);
+    ck_assert_int_lt(size, sizeof text);
+    scratch_write(CONFIG_NAME, text, (size_t)size);
+}
+
 void daemon_setup(void) {
     ck_assert_msg(!listener, "the daemon is already running");
     const char *path = daemon_socket_path();
     ck_assert_int_eq(setenv("TFD_SOCKET", path, 1), 0);
 
+    const char *config = scratch_path(CONFIG_NAME);
+    if (access(config, F_OK) < 0)
+        daemon_configure("");
+
     int log[2];
     ck_assert_int_eq(pipe2(log, O_CLOEXEC), 0);
     const char *tee[] = {"tee", scratch_path(LOG_NAME), NULL};
-    const char *tfd[] = {BUILD_DIR "/bin/tfd", "--socket", path, NULL};
+    const char *tfd[] = {BUILD_DIR "/bin/tfd", "--socket", path, "--config", config, NULL};
     logger = spawn(tee, log[0], STDERR_FILENO, 0);
     listener = spawn(tfd, STDIN_FILENO, log[1], SIGKILL);
     close(log[0]);

@@ -13,6 +13,10 @@
 // Sets $TFD_SOCKET, starts the daemon and waits until it accepts. Also restarts one that has ended.
 void daemon_setup(void);
 
+// Writes the config file, for the next start or reload. Unless these lines say otherwise, stopping
+// cancels runs at once.
+void daemon_configure(const char *lines);
+
 // Stops the daemon if it runs, and removes the scratch directory.
 void daemon_teardown(void);
 

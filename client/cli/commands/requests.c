@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/table.h"
+#include "base/users.h"
 #include "command.h"
 #include "tfd/client.h"
 
@@ -21,22 +23,40 @@ static void ids_add(Ids *ids, uint64_t id) {
 
 static Error *list_requests(void (*visit)(void *, const TFD_RequestInfo *), void *context) {
     CLEANUP(delete_status_variable) TF_Status *status = allocated(TF_NewStatus());
-    TFD_ListRequests(visit, context, status);
+    TFD_ListAllRequests(visit, context, status);
     return error_from_status(status, EXIT_FAILED);
 }
 
-static void print_request(void *has_heading, const TFD_RequestInfo *request) {
-    if (!*(bool *)has_heading)
-        printf("%-8s %-8s %9s  %s\n", "ID", "PID", "SECONDS", "KIND");
-    *(bool *)has_heading = true;
-    printf("%-8" PRIu64 " %-8" PRId64 " %9.3f  %s\n", request->id, request->pid,
-           (double)request->age_us / 1e6, request->kind);
+static void add_row(void *table, const TFD_RequestInfo *request) {
+    AUTO_FREE char *user = user_name(request->uid);
+    double seconds = (double)request->age_us / 1e6;
+    table_add_integer(table, (int64_t)request->id);
+    table_add_integer(table, request->pid);
+    table_add(table, format("%.3f", seconds), format("%.6f", seconds));
+    table_add_text(table, request->kind);
+    table_add_text(table, user);
+    table_add_text(table, *request->program ? request->program : NULL);
 }
 
 static Error *ps(int argc, char **argv) {
-    if (argc > 1)
-        return error_new(EXIT_USAGE, "'tfctl ps' takes no argument, got '%s'", argv[1]);
-    return list_requests(print_request, &(bool){false});
+    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'}, {0}};
+    static const TableColumn COLUMNS[] = {{"ID", "id"},
+                                          {"PID", "pid"},
+                                          {"SECONDS", "seconds"},
+                                          {"KIND", "kind"},
+                                          {"USER", "user"},
+                                          {"PROGRAM", "program"},
+                                          {0}};
+    bool json = false;
+    for (int option = 1; option; json |= option == 'j')
+        TRY(next_option(argc, argv, OPTIONS, &option));
+    if (optind < argc)
+        return error_new(EXIT_USAGE, "'tfctl ps' takes no argument, got '%s'", argv[optind]);
+    CLEANUP(table_done) Table table = {COLUMNS};
+    Error *error = list_requests(add_row, &table);
+    if (!error || table.count > 0)
+        table_print(&table, json);
+    return error;
 }
 
 static void collect_id(void *ids, const TFD_RequestInfo *request) {
@@ -57,7 +77,7 @@ static Error *cancel_each(const Ids *ids, bool may_have_ended) {
     CLEANUP(delete_status_variable) TF_Status *status = allocated(TF_NewStatus());
     Error *error = NULL;
     for (size_t i = 0; i < ids->count; i++) {
-        TFD_CancelRequest(ids->items[i], status);
+        TFD_CancelAnyRequest(ids->items[i], status);
         if (!error && !(may_have_ended && TF_GetCode(status) == TF_NOT_FOUND))
             error = error_from_status(status, EXIT_FAILED);
     }
@@ -72,19 +92,24 @@ static Error *cancel(int argc, char **argv) {
     if (all == (optind < argc))
         return error_hint(error_new(EXIT_USAGE, "expected either ids or --all"), "see 'tfctl ps'");
     CLEANUP(ids_done) Ids ids = {0};
-    if (all)
-        TRY(list_requests(collect_id, &ids));
     for (int i = optind; i < argc; i++)
         TRY(parse_id(argv[i], &ids));
-    return cancel_each(&ids, all);
+    // One user's stuck worker must not shield the others' requests.
+    Error *incomplete = all ? list_requests(collect_id, &ids) : NULL;
+    Error *error = cancel_each(&ids, all);
+    if (!error)
+        return incomplete;
+    error_free(incomplete);
+    return error;
 }
 
 const Command PS_COMMAND = {
     .name = "ps",
     .summary = "List your runs and loads that are in progress",
-    .help = "Usage: tfctl ps\n"
-            "Lists the requests that the daemon is working on for your processes: the id that\n"
-            "'tfctl cancel' takes, the client's process, the age and the kind.\n",
+    .help = "Usage: tfctl ps [--json]\n"
+            "Lists the requests that the daemon is working on for your processes, or for root,\n"
+            "everyone's: the id that 'tfctl cancel' takes, the client's process, the age, the\n"
+            "kind, the user and the program.\n",
     .run = ps,
 };
 

@@ -166,6 +166,8 @@ typedef struct TFD_RequestInfo {
     const char *kind; // "run", "load_saved_model", ...
     int64_t pid;      // of the client, in the daemon's pid namespace
     int64_t age_us;
+    int64_t uid;
+    const char *program; // what the client calls itself: escape it before showing it
 } TFD_RequestInfo;
 
 // Visits the runs, loads and other work in progress for all of this user's processes.
@@ -173,6 +175,30 @@ TF_CAPI_EXPORT void TFD_ListRequests(void (*visit)(void *context, const TFD_Requ
                                      void *context, TF_Status *status);
 // Makes one of those end TF_CANCELLED, without waiting for that. TF_NOT_FOUND if it has ended.
 TF_CAPI_EXPORT void TFD_CancelRequest(uint64_t id, TF_Status *status);
+
+// The next four concern every user when root calls, and otherwise only the caller's.
+
+// TF_DEADLINE_EXCEEDED, after visiting the rest, if some user's worker does not answer.
+TF_CAPI_EXPORT void TFD_ListAllRequests(void (*visit)(void *context,
+                                                      const TFD_RequestInfo *request),
+                                        void *context, TF_Status *status);
+TF_CAPI_EXPORT void TFD_CancelAnyRequest(uint64_t id, TF_Status *status);
+
+// `text` receives counts, latencies, queue depths and memory in Prometheus's text format.
+TF_CAPI_EXPORT void TFD_GetMetrics(TF_Buffer *text, TF_Status *status);
+
+// It lasts until the visitor returns. Later releases may add members at the end.
+typedef struct TFD_HistoryEntry {
+    int64_t time_us;  // since 1970; no two have the same
+    int64_t uid;      // -1 for the daemon as a whole
+    const char *kind; // "loaded", "failed", "worker_died", ...
+    const char *text; // printable ASCII
+} TFD_HistoryEntry;
+
+// Visits what the daemon remembers of the time after `after_us`, the oldest first.
+TF_CAPI_EXPORT void TFD_ListHistory(int64_t after_us,
+                                    void (*visit)(void *context, const TFD_HistoryEntry *entry),
+                                    void *context, TF_Status *status);
 
 // Reads what a SavedModel offers without loading it. `description` receives a serialized SavedModel
 // message in which each meta graph has only its tags and its signatures.
