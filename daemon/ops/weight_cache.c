@@ -144,7 +144,7 @@ void weight_cache_forget(WeightCache *cache, const Tensor *derived) {
 
 static Status *pack(const Tensor *source, const Packing *packing, Buffer **ret) {
     CLEANUP(buffer_unrefp) Buffer *packed = NULL;
-    TRY(buffer_new(packing->packed_size, &packed));
+    TRY(buffer_new_lasting(packing->packed_size, &packed));
     TRY(packing->pack(packing->context, source, packed->data));
     *ret = take_pointer(&packed);
     return NULL;

@@ -62,7 +62,7 @@ static Status *complete_lease(PlanCache *cache, Lease lease, Lease *ret) {
     size_t size = workspace_memory_size(plan);
     if (lease.memory && lease.memory->size < size)
         buffer_unref(take_pointer(&lease.memory));
-    Status *status = lease.memory ? NULL : buffer_new(size, &lease.memory);
+    Status *status = lease.memory ? NULL : buffer_new_lasting(size, &lease.memory);
     if (!status && !lease.workspace)
         status = workspace_new(plan, &lease.workspace);
     if (status) {

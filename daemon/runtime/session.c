@@ -14,6 +14,7 @@
 #include "runtime/planner.h"
 #include "runtime/shape_history.h"
 #include "runtime/team.h"
+#include "runtime/turns.h"
 
 enum {
     DEFAULT_MAX_PLANS = 128,
@@ -171,7 +172,6 @@ typedef struct Run {
     Tensor *outputs;
     int64_t *key_words; // room for the longest key that the request can have
     Lease lease;
-    Status *status;
 } Run;
 
 enum {
@@ -322,25 +322,31 @@ static Status *lease_for(Run *run, Session *session, int max_threads) {
     return lease_plan(run, max_threads);
 }
 
-static void execute_lease(void *context) {
+static Status *execute_lease(void *context) {
     Run *run = context;
-    run->status =
-        execute(run->lease.workspace, run->request->feed_values, &run->host, run->outputs);
+    return execute(run->lease.workspace, run->request->feed_values, &run->host, run->outputs);
+}
+
+// Kernels are prepared for their number of threads. The plans for each share their weights.
+static Status *run_in_turn(Run *run, Session *session, int cores) {
+    TRY(lease_for(run, session, cores));
+    int threads = run->lease.workspace->plan->threads;
+    return threads > 1 ? team_run(threads, execute_lease, run) : execute_lease(run);
 }
 
 static Status *run_cached(Run *run) {
     Session *session = run->session;
     TRY(lease_for(run, session, session->max_threads));
-    int threads = run->lease.workspace->plan->threads;
-    if (threads > 1) {
-        if (team_try_run(threads, execute_lease, run))
-            return run->status;
-        // Kernels are prepared for their number of threads. The two plans share their weights.
-        plan_cache_return(&run->session->plans, &run->lease);
-        TRY(lease_for(run, session, 1));
-    }
-    execute_lease(run);
-    return run->status;
+    int cores = run->lease.workspace->plan->threads;
+    if (cores == 1)
+        return execute_lease(run);
+    // A run that waits needs no memory, and afterwards gets the block that is warmest.
+    plan_cache_return(&run->session->plans, &run->lease);
+    TRY(turn_begin(team_is_ready() ? cores : 1, run->host.cancel, &cores));
+    Status *status = run_in_turn(run, session, cores);
+    plan_cache_return(&run->session->plans, &run->lease);
+    turn_end(cores);
+    return status;
 }
 
 static bool reads_clock(const Plan *plan) {

@@ -11,6 +11,7 @@
 #include "base/fpu.h"
 #include "base/parallel.h"
 #include "base/util.h"
+#include "runtime/turns.h"
 
 // A team moves at the pace of its slowest thread. Beside one other busy process on two cores,
 // MobileNetV2 took 50 ms on the team and 9 ms on one thread. So a team that keeps getting less than
@@ -24,12 +25,13 @@ typedef struct Team {
     int size;
     cpu_set_t cpus;
     pthread_t leader;
-    atomic_bool busy;            // whoever sets it owns the fields below
-    void (*work)(void *context); // NULL asks the leader to end
+    _Atomic int64_t rests_until;
+    // These belong to the one turn that has several cores.
+    Status *(*work)(void *context); // NULL asks the leader to end
     void *context;
     int threads;
+    Status *status;
     int crowded_runs; // in a row
-    int64_t rests_until;
     sem_t start;
     sem_t finish;
 } Team;
@@ -51,7 +53,7 @@ static int64_t thread_cpu_ns(void) {
 static void work_and_watch(void) {
     int64_t start = monotonic_ns();
     int64_t cpu_start = thread_cpu_ns();
-    team.work(team.context);
+    team.status = team.work(team.context);
     double cpu = (double)(thread_cpu_ns() - cpu_start);
     int64_t elapsed = monotonic_ns() - start;
     if (cpu * team.threads >= MIN_USEFUL_CORES * (double)elapsed)
@@ -93,7 +95,7 @@ static void *lead(void *unused) {
 }
 
 Status *team_start(int size) {
-    size = size > 0 ? size : omp_get_num_procs();
+    turns_init(size);
     if (size == 1)
         return NULL;
     sched_getaffinity(0, sizeof team.cpus, &team.cpus);
@@ -119,17 +121,15 @@ int team_size(void) {
     return team.size;
 }
 
-bool team_try_run(int threads, void (*work)(void *context), void *context) {
-    if (atomic_exchange(&team.busy, true))
-        return false;
-    bool runs = monotonic_ns() >= team.rests_until;
-    if (runs) {
-        team.work = work;
-        team.context = context;
-        team.threads = threads;
-        sem_post(&team.start);
-        wait_for(&team.finish);
-    }
-    atomic_store(&team.busy, false);
-    return runs;
+bool team_is_ready(void) {
+    return monotonic_ns() >= team.rests_until;
+}
+
+Status *team_run(int threads, Status *(*work)(void *context), void *context) {
+    team.work = work;
+    team.context = context;
+    team.threads = threads;
+    sem_post(&team.start);
+    wait_for(&team.finish);
+    return team.status;
 }

@@ -7,12 +7,14 @@
 #include "base/status.h"
 
 // Starts the leader. Every other thread must have one OpenMP thread: OMP_NUM_THREADS=1.
-// `size` 0 means the CPUs that the process may use. Until then the team's size is 1.
+// Until then the team's size is 1.
 Status *team_start(int size);
 // When no run is in progress.
 void team_stop(void);
 int team_size(void);
 
-// Calls `work` on the leader with `threads` threads, and waits for it. False if the team is busy,
-// or has lately found the machine too crowded to gain anything.
-bool team_try_run(int threads, void (*work)(void *context), void *context);
+// False while it rests, having lately found the machine too crowded to gain anything.
+bool team_is_ready(void);
+
+// Calls `work` on the leader, and waits for it. Only in a turn on that many cores (runtime/turns.h).
+Status *team_run(int threads, Status *(*work)(void *context), void *context);
