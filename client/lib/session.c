@@ -209,12 +209,14 @@ TF_Session *TF_LoadSessionFromSavedModel(const TF_SessionOptions *options,
 
 TF_Session *TFD_OpenModel(const TF_SessionOptions *options, const char *name, TF_Graph *graph,
                           TF_Buffer *meta_graph_def, TF_Status *status) {
-    if (!check_given(name, "name", status) || !check_arguments(graph, options, status) ||
+    status_reset(status);
+    if (!check_given(name, "name", status) || !graph_check(graph, status) ||
+        !check_options(options, status) ||
         !buffer_check_empty(meta_graph_def, "MetaGraphDef", status))
         return NULL;
     CLEANUP(model_free) Model *model = model_new_pinned(name, config_of(options), status);
     CLEANUP(session_free)
-    TF_Session *session = model ? session_new(graph, (Wire){0}, status) : NULL;
+    TF_Session *session = model ? session_new(graph, (Wire){0}, false, status) : NULL;
     if (!session || !load(session, &model, (Wire){0}, meta_graph_def, status))
         return NULL;
     return take_pointer(&session);
