@@ -38,6 +38,7 @@ typedef struct Loop {
     ParallelBody *body;
     void *context;
     int64_t chunk;
+    int64_t least; // to which chunks shrink near a share's end, so that all threads end together
     int share_count;
 } Loop;
 
@@ -46,9 +47,10 @@ static Status *take_chunks(const Loop *loop, Share *shares, int thread) {
         Share *share = &shares[(thread + i) % loop->share_count];
         while (share->next < share->end) {
             TRY(cancel_check(loop->cancel));
-            int64_t begin = atomic_fetch_add(&share->next, loop->chunk);
+            int64_t length = min64(loop->chunk, max64((share->end - share->next) / 2, loop->least));
+            int64_t begin = atomic_fetch_add(&share->next, length);
             if (begin < share->end)
-                loop->body(loop->context, begin, min64(begin + loop->chunk, share->end));
+                loop->body(loop->context, begin, min64(begin + length, share->end));
         }
     }
     return NULL;
@@ -93,7 +95,9 @@ Status *parallel_for_cancellable(const Cancel *cancel, int64_t count, double ite
     int64_t chunk = (count - 1) / (shares * chunks_each) + 1;
     if (is_long)
         chunk = min64(chunk, (int64_t)(MAX_CHUNK_COST / item_cost) + 1);
-    return share_out(&(Loop){is_long ? cancel : NULL, body, context, chunk, (int)shares}, count);
+    int64_t least = shares > 1 ? (int64_t)(COST_PER_THREAD / item_cost) + 1 : chunk;
+    return share_out(&(Loop){is_long ? cancel : NULL, body, context, chunk, least, (int)shares},
+                     count);
 }
 
 void parallel_for(int64_t count, int64_t item_cost, ParallelBody *body, void *context) {
