@@ -9,6 +9,7 @@
 #include "base/memory_limit.h"
 #include "base/util.h"
 #include "server/census.h"
+#include "server/model_cache.h"
 #include "server/settings.h"
 
 const int64_t bucket_limits_ns[BUCKET_COUNT] = {
@@ -60,11 +61,43 @@ static double cpu_seconds(void) {
     return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
+static ModelCounts models; // as of the snapshot that is being taken
+
+static double model_count(void) {
+    return (double)models.models;
+}
+
+static double pinned_count(void) {
+    return (double)models.pinned;
+}
+
+static double loaded_bytes(void) {
+    return (double)models.bytes;
+}
+
+static double lingering_bytes(void) {
+    return (double)models.lingering_bytes;
+}
+
+static double load_count(void) {
+    return (double)models.loads;
+}
+
+static double hit_count(void) {
+    return (double)models.hits;
+}
+
 const Reading readings[] = {
     {"graphs", "Graphs that clients hold.", &census.graphs},
     {"sessions", "Sessions that clients hold.", &census.sessions},
     {"eager_contexts", "Eager contexts that clients hold.", &census.contexts},
     {"lanes", "Lanes, each of which has a thread.", &census.lanes},
+    {"models", "Models that are loaded.", .measure = model_count},
+    {"models_pinned", "Models that are pinned.", .measure = pinned_count},
+    {"models_bytes", "The memory of the loaded models.", .measure = loaded_bytes},
+    {"models_lingering_bytes", "The memory of those that nobody uses.", .measure = lingering_bytes},
+    {"model_loads_total", "Loads that read a model.", .measure = load_count},
+    {"model_hits_total", "Loads that found it loaded.", .measure = hit_count},
     {"store_objects", "Published objects.", &census.objects},
     {"store_bytes", "The size of the published objects.", &census.object_bytes},
     {"requests_in_progress", "Runs, loads and other work, queued or begun.", &census.requests},
@@ -92,6 +125,7 @@ static void count_client(const Client *client, void *context) {
 
 void metrics_take_snapshot(Snapshot *ret) {
     memset(ret, 0, sizeof *ret);
+    models = model_cache_counts();
     for (size_t i = 0; readings[i].name; i++)
         ret->readings[i] = readings[i].count ? (double)*readings[i].count : readings[i].measure();
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {

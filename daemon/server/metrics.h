@@ -56,6 +56,7 @@ void metrics_open(void);
 // From any thread, without a lock.
 void metrics_count_request(size_t kind, Code outcome, int64_t elapsed_ns);
 
+// For the loop.
 void metrics_take_snapshot(Snapshot *ret);
 
 // Prometheus's text format, for the answers of a survey on TOPIC_METRICS.

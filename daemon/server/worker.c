@@ -78,6 +78,7 @@ static void obey(ControlHeader header, Wire body) {
     case CONTROL_SETTINGS:
         settings_adopt((const Settings *)body.data);
         quota_apply_settings();
+        model_cache_review();
         break;
     case CONTROL_CONNECTION:
         adopt(frame_take_descriptor(&incoming));
