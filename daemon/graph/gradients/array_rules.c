@@ -166,6 +166,15 @@ static Port scatter_nd_gradient(Backward *b, int input) {
     return OP("GatherNd", dy(b), in(b, 0));
 }
 
+// The inputs are a tensor, some places in it, and what is added or put there.
+static Port update_gradient(Backward *b, int input) {
+    if (input == 2)
+        return OP("GatherNd", dy(b), in(b, 1));
+    if (!is_op(b, "TensorScatterUpdate"))
+        return pass_gradient(b, input);
+    return OP("TensorScatterUpdate", dy(b), in(b, 1), OP("ZerosLike", in(b, 2)));
+}
+
 // The inputs are the lists of indices, and then as many lists of values.
 static Port stitch_gradient(Backward *b, int input) {
     int count = b->node->input_count / 2;
@@ -221,12 +230,15 @@ const Rule array_rules[] = {
     {"ResourceGatherNd", gather_nd_gradient, INPUT_0},
     {"Roll", roll_gradient, INPUT_0},
     {"ScatterNd", scatter_nd_gradient, INPUT_1},
+    {"ScatterNdNonAliasingAdd", update_gradient, INPUT_0 | INPUT_2},
     {"Slice", slice_gradient, INPUT_0},
     {"Split", split_gradient, INPUT_1},
     {"SplitV", split_gradient, INPUT_0},
     {"Squeeze", reshape_gradient, INPUT_0},
     {"StridedSlice", strided_slice_gradient, INPUT_0},
     {"StridedSliceGrad", strided_slice_grad_gradient, ALL_INPUTS},
+    {"TensorScatterAdd", update_gradient, INPUT_0 | INPUT_2},
+    {"TensorScatterUpdate", update_gradient, INPUT_0 | INPUT_2},
     {"Tile", picking_gradient, INPUT_0},
     {"Transpose", transpose_gradient, INPUT_0},
     {"Unpack", unpack_gradient, INPUT_0},

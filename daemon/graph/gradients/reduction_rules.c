@@ -68,13 +68,35 @@ static Port cumsum_gradient(Backward *b, int input) {
                    "Cumsum", dy(b), in(b, 1));
 }
 
-// A negative segment drops its element, which gets the row of zeros that is put before the others.
+// Gives each element its segment's row. A negative segment drops its element, which gets the row of
+// zeros that is put before the others.
+static Port spread_over_segments(Backward *b, Port rows) {
+    Port ids = in(b, 1), axis = int32_scalar(b, 0);
+    Port zeros = OP("ZerosLike", OP_WITH(ATTRS(BOOL_ATTR("keep_dims", true)), "Sum", rows, axis));
+    Port places = OP("Maximum", OP("AddV2", ids, number_like(b, ids, 1)), number_like(b, ids, 0));
+    return OP("GatherV2", OP("ConcatV2", zeros, rows, axis), places, axis);
+}
+
 static Port segment_sum_gradient(Backward *b, int input) {
     (void)input;
-    Port ids = in(b, 1), axis = int32_scalar(b, 0);
-    Port zeros = OP("ZerosLike", OP_WITH(ATTRS(BOOL_ATTR("keep_dims", true)), "Sum", dy(b), axis));
-    Port rows = OP("Maximum", OP("AddV2", ids, number_like(b, ids, 1)), number_like(b, ids, 0));
-    return OP("GatherV2", OP("ConcatV2", zeros, dy(b), axis), rows, axis);
+    return spread_over_segments(b, dy(b));
+}
+
+// Divides each segment's gradient among its elements, by weights of 0 or 1.
+static Port share_among(Backward *b, Port weights) {
+    Port totals = b->node->input_count == 2 ? OP("SegmentSum", weights, in(b, 1))
+                                            : OP("UnsortedSegmentSum", weights, in(b, 1), in(b, 2));
+    Port shares = OP("Div", dy(b), OP("Maximum", totals, number_like(b, totals, 1)));
+    return OP("Mul", weights, spread_over_segments(b, shares));
+}
+
+static Port segment_mean_gradient(Backward *b, int input) {
+    return share_among(b, OP("OnesLike", in(b, input)));
+}
+
+static Port segment_extremum_gradient(Backward *b, int input) {
+    Port is_winner = OP("Equal", in(b, input), spread_over_segments(b, out(b, 0)));
+    return share_among(b, cast_to(b, port_dtype(dy(b)), is_winner));
 }
 
 static Port matrix_product(Backward *b, Port left, bool flips_left, Port right, bool flips_right) {
@@ -174,8 +196,13 @@ const Rule reduction_rules[] = {
     {"Mean", mean_gradient, INPUT_0},
     {"Min", extremum_gradient, INPUT_0},
     {"Prod", product_gradient, INPUT_0},
+    {"SegmentMax", segment_extremum_gradient, INPUT_0},
+    {"SegmentMean", segment_mean_gradient, INPUT_0},
+    {"SegmentMin", segment_extremum_gradient, INPUT_0},
     {"SegmentSum", segment_sum_gradient, INPUT_0},
     {"Sum", sum_gradient, INPUT_0},
+    {"UnsortedSegmentMax", segment_extremum_gradient, INPUT_0},
+    {"UnsortedSegmentMin", segment_extremum_gradient, INPUT_0},
     {"UnsortedSegmentSum", segment_sum_gradient, INPUT_0},
     {0},
 };
