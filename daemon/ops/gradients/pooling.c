@@ -1,5 +1,6 @@
 // The gradients of pooling and of dilation.
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/util.h"
 #include "ops/array/operands.h"

@@ -1,6 +1,6 @@
 // Sends the gradient of output pixels back through their windows, in elements of type T.
 
-static inline void NAME(spread)(const Job *job, Part part) {
+static inline __attribute__((always_inline)) void NAME(spread)(const Job *job, Part part) {
     int64_t channels = job->window->channels;
     const T *restrict gradient = (const T *)job->gradient + part.pixel * channels + part.channel;
     const TapCursor first = tap_cursor(job->window, part.pixel);
@@ -14,20 +14,21 @@ static inline void NAME(spread)(const Job *job, Part part) {
     }
 }
 
-static inline void NAME(share)(const Job *job, Part part) {
+static inline __attribute__((always_inline)) void NAME(share)(const Job *job, Part part) {
     int64_t channels = job->window->channels, here = part.pixel * channels + part.channel;
     const T *maxima = (const T *)job->beside + here, *gradient = (const T *)job->gradient + here;
     for (TapCursor at = tap_cursor(job->window, part.pixel); tap_cursor_next(&at);) {
         const T *input = (const T *)job->input + at.pixel * channels + part.channel;
         T *restrict out = (T *)job->out + at.pixel * channels + part.channel;
         for (int c = 0; c < part.count; c++)
-            if (input[c] - maxima[c] < TIE_DISTANCE && maxima[c] - input[c] < TIE_DISTANCE)
+            if (fabs((double)(input[c] - maxima[c])) < TIE_DISTANCE)
                 out[c] += gradient[c];
     }
 }
 
 // Each channel's first maximum: its pixel, or its tap for the filter. False for an empty window.
-static inline bool NAME(locate)(const Job *job, Part part, int64_t *restrict ret_places) {
+static inline __attribute__((always_inline)) bool NAME(locate)(const Job *job, Part part,
+                                                               int64_t *restrict ret_places) {
     static const T flat[CHANNEL_BLOCK];
     int64_t channels = job->window->channels;
     T best[CHANNEL_BLOCK] = {0};
@@ -51,7 +52,7 @@ static inline bool NAME(locate)(const Job *job, Part part, int64_t *restrict ret
     return found;
 }
 
-static inline void NAME(select)(const Job *job, Part part) {
+static inline __attribute__((always_inline)) void NAME(select)(const Job *job, Part part) {
     int64_t places[CHANNEL_BLOCK];
     if (!NAME(locate)(job, part, places))
         return;
@@ -67,8 +68,7 @@ static inline void NAME(select)(const Job *job, Part part) {
 }
 
 // An item is a block of channels in one image, since windows overlap.
-VECTOR_CLONES __attribute__((flatten)) static void NAME(route)(void *context, int64_t begin,
-                                                               int64_t end) {
+VECTOR_CLONES static void NAME(route)(void *context, int64_t begin, int64_t end) {
     const Job *job = context;
     int64_t blocks = channel_blocks(job->window), pixels = window_output_pixels(job->window);
     for (int64_t item = begin; item < end; item++) {
