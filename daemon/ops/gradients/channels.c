@@ -8,6 +8,7 @@
 #include "ops/evaluate.h"
 #include "ops/math/fold.h"
 #include "ops/math/vector.h"
+#include "ops/nn/normalization.h"
 
 static int channel_axis(const Attrs *attrs, int rank) {
     return attr_string(attrs, "data_format")[1] == 'C' ? 1 : rank - 1;
@@ -120,6 +121,8 @@ static Status *batch_norm_gradient(Call *call) {
     int64_t channels = strips.length, pixels = strips.outer * strips.inner;
     if (channels == 0)
         return NULL;
+    if (pixels == 0)
+        strips.outer = 0; // it may be huge, beside an empty axis
     Normalized n = {
         strips,        call->in[IN_GRADIENT]->data, call->in[IN_X]->data, call->in[IN_MEAN]->data,
         call->scratch, .dx = call->out[OUT_X]->data};
@@ -148,17 +151,11 @@ static Status *run_batch_norm_gradient(Call *call) {
     return call_widened(call, 0, batch_norm_gradient);
 }
 
-typedef struct LocalResponse {
-    int64_t channels;
-    int64_t radius;
-    float bias;
-    float alpha;
-    float beta;
+typedef struct ResponseJob {
+    LocalResponse response; // whose `out` is the gradient of x
     const float *dy;
-    const float *x;
     const float *y;
-    float *dx;
-} LocalResponse;
+} ResponseJob;
 
 static Status *infer_response_gradient(Inference *inference) {
     Shape *output = &inference->out[0]->shape;
@@ -169,8 +166,9 @@ static Status *infer_response_gradient(Inference *inference) {
 }
 
 static void unrespond_pixels(void *context, int64_t begin, int64_t end) {
-    const LocalResponse r = *(const LocalResponse *)context;
-    memset(r.dx + begin * r.channels, 0, (size_t)((end - begin) * r.channels) * sizeof *r.dx);
+    const ResponseJob *job = context;
+    const LocalResponse r = job->response;
+    memset(r.out + begin * r.channels, 0, (size_t)((end - begin) * r.channels) * sizeof *r.out);
     for (int64_t at = begin * r.channels; at < end * r.channels; at++) {
         int64_t c = at % r.channels;
         int64_t first = at - min64(c, r.radius), last = at + min64(r.channels - 1 - c, r.radius);
@@ -178,30 +176,20 @@ static void unrespond_pixels(void *context, int64_t begin, int64_t end) {
         for (int64_t k = first; k <= last; k++)
             squares += r.x[k] * r.x[k];
         float norm = r.bias + r.alpha * squares;
-        float pull = -2 * r.alpha * r.beta * r.y[at] / norm * r.dy[at];
+        float pull = -2 * r.alpha * r.beta * job->y[at] / norm * job->dy[at];
         for (int64_t k = first; k <= last; k++)
-            r.dx[k] += pull * r.x[k];
-        r.dx[at] += r.dy[at] * powf(norm, -r.beta);
+            r.out[k] += pull * r.x[k];
+        r.out[at] += job->dy[at] * powf(norm, -r.beta);
     }
 }
 
 static Status *response_gradient(Call *call) {
-    const Shape *shape = &call->in[0]->shape;
-    int64_t radius = attr_int(call->attrs, "depth_radius");
-    if (radius < 0 || radius > INT32_MAX)
-        return status_invalid("depth_radius must be a 32-bit number that is not negative");
-    LocalResponse job = {shape->dims[3],
-                         min64(radius, shape->dims[3]),
-                         attr_float(call->attrs, "bias"),
-                         attr_float(call->attrs, "alpha"),
-                         attr_float(call->attrs, "beta"),
-                         call->in[0]->data,
-                         call->in[1]->data,
-                         call->in[2]->data,
-                         call->out[0]->data};
+    ResponseJob job = {.dy = call->in[0]->data, .y = call->in[2]->data};
+    TRY(local_response_read(call, 1, &job.response));
+    int64_t channels = job.response.channels;
     return parallel_for_cancellable(
-        call->host->cancel, job.channels ? shape_product(shape, 0, 3) : 0,
-        (double)job.channels * (double)(32 + 4 * job.radius), unrespond_pixels, &job);
+        call->host->cancel, tensor_count(call->out[0]) / max64(channels, 1),
+        (double)channels * (double)(32 + 4 * job.response.radius), unrespond_pixels, &job);
 }
 
 static Status *run_response_gradient(Call *call) {

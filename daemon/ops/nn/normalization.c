@@ -1,10 +1,11 @@
 // Batch normalisation and local response normalisation.
+#include "ops/nn/normalization.h"
+
 #include <math.h>
 
 #include "base/util.h"
 #include "ops/adapters.h"
 #include "ops/math/vector.h"
-#include "ops/op.h"
 
 // out = (x - mean) * factor + offset, over [outer, channels, inner].
 typedef struct Affine {
@@ -200,16 +201,6 @@ static Status *run_global_norm(Call *call) {
     return call_widened(call, 0, global_norm);
 }
 
-typedef struct LocalResponse {
-    int64_t channels;
-    int64_t radius;
-    float bias;
-    float alpha;
-    float beta;
-    const float *x;
-    float *out;
-} LocalResponse;
-
 static Status *infer_local_response(Inference *inference) {
     return shape_with_rank(&inference->in[0]->shape, 4, &inference->out[0]->shape);
 }
@@ -239,18 +230,25 @@ VECTOR_CLONES static void respond_pixels(void *context, int64_t begin, int64_t e
     }
 }
 
-static Status *local_response(Call *call) {
-    const Shape *shape = &call->in[0]->shape;
+Status *local_response_read(const Call *call, int input, LocalResponse *ret) {
+    const Shape *shape = &call->in[input]->shape;
     int64_t radius = attr_int(call->attrs, "depth_radius");
     if (radius < 0 || radius > INT32_MAX)
         return status_invalid("depth_radius must be a 32-bit number that is not negative");
-    LocalResponse job = {shape->dims[3],
-                         min64(radius, shape->dims[3]),
-                         attr_float(call->attrs, "bias"),
-                         attr_float(call->attrs, "alpha"),
-                         attr_float(call->attrs, "beta"),
-                         call->in[0]->data,
-                         call->out[0]->data};
+    *ret = (LocalResponse){shape->dims[3],
+                           min64(radius, shape->dims[3]),
+                           attr_float(call->attrs, "bias"),
+                           attr_float(call->attrs, "alpha"),
+                           attr_float(call->attrs, "beta"),
+                           call->in[input]->data,
+                           call->out[0]->data};
+    return NULL;
+}
+
+static Status *local_response(Call *call) {
+    const Shape *shape = &call->in[0]->shape;
+    LocalResponse job;
+    TRY(local_response_read(call, 0, &job));
     return parallel_for_cancellable(
         call->host->cancel, job.channels ? shape_product(shape, 0, 3) : 0,
         (double)job.channels * (double)(8 + job.radius), respond_pixels, &job);
