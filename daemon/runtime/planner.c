@@ -21,6 +21,7 @@ static const Pass optional_passes[] = {
     {"fuse", fuse},
     {"fuse_expansions", fuse_expansions},
     {"fuse_pointwise", fuse_pointwise},
+    {"fuse_attention", fuse_attention},
     {"pin_carried", pin_carried},
 };
 

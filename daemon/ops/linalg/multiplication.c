@@ -11,7 +11,9 @@ static bool onednn_is_best(Multiplication *state, const Preparation *preparation
     const Product *product = &state->product;
     const Contraction *c = &product->contraction;
     double flops = 2 * (double)shape_count(&preparation->out[0]->shape) * (double)c->depth.count;
-    if (product_is_slight(c->rows.count, flops))
+    // Our own kernel fetches constant weights ahead, and has one layout for every number of rows.
+    if (product_is_slight(c->rows.count, flops) ||
+        input_packs_once(preparation, product->right_input))
         return false;
     Status *status = onednn_describe_product(&product->contraction, product->right_input,
                                              preparation, &state->layer);

@@ -4,11 +4,11 @@
 
 #include "base/util.h"
 #include "ops/adapters.h"
+#include "ops/array/planes.h"
 #include "ops/weight_cache.h"
 
 // A block of the left operand (192 kB) stays in the second-level cache while the panels pass by.
 enum {
-    MAX_BLOCK_ROWS = 16 * TILE_ROWS,
     MAX_BLOCK_DEPTH = 512,
     FLOPS_PER_COST = 16, // one vector multiply-add
 };
@@ -63,14 +63,12 @@ static void list_offsets(const Walk *walk, int64_t first, int count, int64_t *re
     }
 }
 
-static void pack_panel(const Contraction *c, const Panel *panel, const float *right,
-                       float *restrict target) {
+static void gather_panel(const Contraction *c, const Panel *panel, const float *right,
+                         float *restrict target) {
     int64_t columns[MAX_PANEL_WIDTH];
     int64_t terms[MAX_BLOCK_DEPTH];
     list_offsets(&c->columns, panel->column, panel->width, NULL, columns, NULL);
     bool consecutive = c->columns.rank == 1 && c->columns.axes[0].step.right == 1;
-    if (panel->width < panel->step)
-        memset(target, 0, (size_t)(c->depth.count * panel->step) * sizeof *target);
     for (int64_t first = 0; first < c->depth.count; first += MAX_BLOCK_DEPTH) {
         int count = (int)min64(MAX_BLOCK_DEPTH, c->depth.count - first);
         list_offsets(&c->depth, first, count, NULL, terms, NULL);
@@ -82,6 +80,22 @@ static void pack_panel(const Contraction *c, const Panel *panel, const float *ri
                     target[j] = right[terms[k] + columns[j]];
         }
     }
+}
+
+static void pack_panel(const Contraction *c, const Panel *panel, const float *right,
+                       float *target) {
+    if (panel->width < panel->step)
+        memset(target, 0, (size_t)(c->depth.count * panel->step) * sizeof *target);
+    if (c->columns.rank > 1 || c->depth.rank > 1) {
+        gather_panel(c, panel, right, target);
+        return;
+    }
+    const int64_t size = sizeof(float), column_step = c->columns.axes[0].step.right;
+    Plane plane = {DT_FLOAT,
+                   {c->depth.count, panel->step * size, c->depth.axes[0].step.right * size},
+                   {panel->width, size, column_step * size}};
+    plane_loop (&plane)(&plane, (char *)target,
+                        (const char *)(right + panel->column * column_step));
 }
 
 static void pack_panels(void *context, int64_t begin, int64_t end) {
@@ -165,7 +179,9 @@ static void choose_blocks(Product *product) {
         divide_up(c->columns.count, microkernels->lanes) * microkernels->lanes;
     product->panels = divide_up(c->columns.count, microkernels->panel_width);
     int64_t even_rows = divide_up(c->rows.count, divide_up(c->rows.count, MAX_BLOCK_ROWS));
-    product->block_rows = divide_up(even_rows, TILE_ROWS) * TILE_ROWS;
+    // Two blocks go to two threads, for which equal shares matter more than whole tiles.
+    int64_t multiple = c->rows.count > 2 * MAX_BLOCK_ROWS ? TILE_ROWS : 2;
+    product->block_rows = divide_up(even_rows, multiple) * multiple;
     product->row_blocks = divide_up(c->rows.count, product->block_rows);
     int64_t depth = max64(c->depth.count, 1);
     // A single tile uses each weight once, and does best to stream them in order.
@@ -214,10 +230,23 @@ static int list_runs(const Walk *depth, int64_t first, int64_t end, Run *ret_run
 // One batch's block of rows, across some panels.
 typedef struct Strip {
     int64_t batch;
-    int64_t row_block;
+    int64_t first_row;
+    int64_t row_count;
     int64_t first_panel;
     int64_t end_panel;
 } Strip;
+
+// How far ahead of panel `index` lies what is read after it. The next strip most likely starts at
+// the panel that follows this one's.
+static int64_t upcoming_terms(const Contraction *c, const Strip *strip, int64_t index,
+                              int64_t first, const Block *block) {
+    int64_t depth = c->depth.count;
+    if (index + 1 < strip->end_panel)
+        return depth;
+    if (first + block->depth == depth)
+        return depth - first;
+    return (strip->first_panel - index) * depth + block->depth;
+}
 
 // Adds `block->depth` terms, from `first` on, to each of the strip's sums.
 static void multiply_panels(const Job *job, const Strip *strip, Block *block, int64_t first) {
@@ -239,10 +268,7 @@ static void multiply_panels(const Job *job, const Strip *strip, Block *block, in
         if (product->packs) {
             block->panel_step = panel.step;
             block->panel = job->packed + panel.offset + first * panel.step;
-            int64_t skipped = i + 1 < strip->end_panel ? 1 : strip->first_panel - i;
-            block->upcoming =
-                block->panel +
-                (skipped * c->depth.count + (skipped > 0 ? 0 : block->depth)) * panel.step;
+            block->upcoming = block->panel + upcoming_terms(c, strip, i, first, block) * panel.step;
         } else {
             block->panel_step = c->depth.axes[0].step.right;
             block->panel = job->right + batch.right + panel.column + first * block->panel_step;
@@ -268,12 +294,11 @@ static void multiply_strip(const Job *job, const Strip *strip) {
     int64_t left_rows[MAX_BLOCK_ROWS];
     int64_t out_rows[MAX_BLOCK_ROWS];
     Run runs[MAX_BLOCK_DEPTH];
-    int64_t first_row = strip->row_block * product->block_rows;
-    Block block = {.row_count = (int)min64(product->block_rows, c->rows.count - first_row),
+    Block block = {.row_count = (int)strip->row_count,
                    .left_rows = left_rows,
                    .out_rows = out_rows,
                    .runs = runs};
-    list_offsets(&c->rows, first_row, block.row_count, left_rows, NULL, out_rows);
+    list_offsets(&c->rows, strip->first_row, block.row_count, left_rows, NULL, out_rows);
     int64_t first = 0;
     do {
         block.depth = (int)min64(product->block_depth, c->depth.count - first);
@@ -292,7 +317,9 @@ static void multiply_items(void *context, int64_t begin, int64_t end) {
     const Product *product = job->product;
     while (begin < end) {
         int64_t block = begin / product->panels;
-        Strip strip = {block / product->row_blocks, block % product->row_blocks,
+        int64_t first_row = block % product->row_blocks * product->block_rows;
+        Strip strip = {block / product->row_blocks, first_row,
+                       min64(product->block_rows, product->contraction.rows.count - first_row),
                        begin % product->panels};
         strip.end_panel = min64(product->panels, strip.first_panel + end - begin);
         multiply_strip(job, &strip);
@@ -380,4 +407,22 @@ Status *product_run(const Product *product, const Call *call, const float *left,
                     float *out) {
     TRY(product_pack(product, call));
     return product_run_packed(product, call, left, epilogue, out);
+}
+
+int64_t product_prepare_part(Product *product) {
+    product->microkernels = microkernels_best();
+    product->activator = activator_from_attrs(&(Attrs){0});
+    product->packs = true;
+    choose_blocks(product);
+    return product->padded_columns * product->contraction.depth.count;
+}
+
+void product_pack_part(const Product *product, const float *right, float *packed) {
+    pack_panels(&(Job){product, .right = right, .packed = packed}, 0, product->panels);
+}
+
+void product_run_part(const Product *product, const float *left, int64_t rows, float *packed,
+                      float *out) {
+    multiply_strip(&(Job){product, left, .packed = packed, .out = out},
+                   &(Strip){.row_count = rows, .end_panel = product->panels});
 }

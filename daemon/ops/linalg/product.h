@@ -5,6 +5,10 @@
 #include "ops/linalg/contraction.h"
 #include "ops/linalg/microkernels.h"
 
+enum {
+    MAX_BLOCK_ROWS = 16 * TILE_ROWS
+};
+
 typedef struct Product Product;
 
 // Computes the right operand from a constant input.
@@ -44,5 +48,13 @@ Status *product_run(const Product *product, const Call *call, const float *left,
 Status *product_pack(const Product *product, const Call *call);
 Status *product_run_packed(const Product *product, const Call *call, const float *left,
                            Epilogue epilogue, float *out);
+
+// For a kernel that shares out its own work: a product of one batch and at most MAX_BLOCK_ROWS
+// rows, on the calling thread. Preparing it gives the floats that its packed right operand takes.
+int64_t product_prepare_part(Product *product);
+void product_pack_part(const Product *product, const float *right, float *packed);
+// Computes the first `rows` rows.
+void product_run_part(const Product *product, const float *left, int64_t rows, float *packed,
+                      float *out);
 
 void product_done(Product *product);

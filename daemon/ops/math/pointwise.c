@@ -41,6 +41,7 @@ typedef struct Pointwise {
     int64_t blocks_down;
     int64_t block_count;
     int64_t register_size;
+    bool needs_rows;
     int cost; // of an element
     const Folder *folder;
     ArrayFunction *softmax;
@@ -95,7 +96,8 @@ typedef struct Tile {
 
 typedef struct Machine {
     const Pointwise *pointwise;
-    const Call *call;
+    const Tensor *const *in;
+    Tensor *const *out;
     float *pool;
     Tile tile;
     const float *values[MAX_VALUES];
@@ -137,7 +139,7 @@ VECTOR_CLONES static void copy_bools(float *restrict target, const uint8_t *bool
 static const float *copy_input(Machine *machine, int index) {
     const Source *source = &machine->pointwise->sources[index];
     const Tile *tile = &machine->tile;
-    const void *data = machine->call->in[index]->data;
+    const void *data = machine->in[index]->data;
     int64_t offset = machine->offsets[index], count = tile->rows * tile->width;
     float *target = register_at(machine, MAX_OPERANDS + index);
     if (machine->copied_counts[index] >= count && machine->copied_offsets[index] == offset)
@@ -167,7 +169,7 @@ static void bind_input(Machine *machine, const Stage *stage, int k, Span *span) 
         span->in[k] = copy_input(machine, index);
         span->steps[k] = 1;
     } else {
-        span->in[k] = (const float *)machine->call->in[index]->data + machine->offsets[index];
+        span->in[k] = (const float *)machine->in[index]->data + machine->offsets[index];
         span->steps[k] = reads_per_row(stage) ? source->strides[1] : source->access == ACCESS_FLAT;
     }
 }
@@ -210,7 +212,7 @@ static void run_stage(Machine *machine, int index) {
     if (stage->output == NO_OUTPUT)
         span.out = register_at(machine, machine->pointwise->registers[index]);
     else
-        span.out = (float *)machine->call->out[stage->output]->data +
+        span.out = (float *)machine->out[stage->output]->data +
                    (stage->is_per_row ? tile->first_row : tile->first_element);
     machine->values[POINTWISE_MAX_INPUTS + index] = span.out;
 
@@ -234,20 +236,19 @@ static int64_t take_digit(int64_t *number, int64_t base) {
     return digit;
 }
 
-static void move_to_block(Machine *machine, int64_t block) {
+// Takes at most `rows` rows, from `row` of plane `plane`.
+static void move_to(Machine *machine, int64_t plane, int64_t row, int64_t rows, int64_t column) {
     const Pointwise *pointwise = machine->pointwise;
-    int64_t place[POINTWISE_MAX_RANK];
-    place[0] = take_digit(&block, pointwise->blocks_across) * pointwise->block_width;
-    place[1] = take_digit(&block, pointwise->blocks_down) * pointwise->block_rows;
-    int64_t first_row = block * pointwise->dims[1] + place[1];
+    int64_t place[POINTWISE_MAX_RANK] = {column, row};
+    int64_t first_row = plane * pointwise->dims[1] + row;
     machine->tile = (Tile){
-        .rows = min64(pointwise->block_rows, pointwise->dims[1] - place[1]),
-        .width = min64(pointwise->block_width, pointwise->dims[0] - place[0]),
+        .rows = min64(min64(rows, pointwise->block_rows), pointwise->dims[1] - row),
+        .width = min64(pointwise->block_width, pointwise->dims[0] - column),
         .first_row = first_row,
-        .first_element = first_row * pointwise->dims[0] + place[0],
+        .first_element = first_row * pointwise->dims[0] + column,
     };
     for (int axis = 2; axis < pointwise->rank; axis++)
-        place[axis] = take_digit(&block, pointwise->dims[axis]);
+        place[axis] = take_digit(&plane, pointwise->dims[axis]);
     for (int i = 0; i < pointwise->input_count; i++) {
         const Source *source = &pointwise->sources[i];
         int64_t offset = source->offset;
@@ -257,14 +258,39 @@ static void move_to_block(Machine *machine, int64_t block) {
     }
 }
 
+static void run_stages(Machine *machine) {
+    for (int i = 0; i < machine->pointwise->stage_count; i++)
+        run_stage(machine, i);
+}
+
 static void run_blocks(void *context, int64_t begin, int64_t end) {
     const Call *call = context;
+    const Pointwise *pointwise = call->op->data;
     alignas(BUFFER_ALIGNMENT) float pool[POOL_SIZE];
-    Machine machine = {call->op->data, call, pool};
+    Machine machine = {pointwise, call->in, call->out, pool};
     for (int64_t block = begin; block < end; block++) {
-        move_to_block(&machine, block);
-        for (int i = 0; i < machine.pointwise->stage_count; i++)
-            run_stage(&machine, i);
+        int64_t plane = block;
+        int64_t column = take_digit(&plane, pointwise->blocks_across) * pointwise->block_width;
+        int64_t row = take_digit(&plane, pointwise->blocks_down) * pointwise->block_rows;
+        move_to(&machine, plane, row, pointwise->block_rows, column);
+        run_stages(&machine);
+    }
+}
+
+void pointwise_update_rows(const Op *op, const Tensor *const *in, int index, int64_t first,
+                           int64_t count, float *rows) {
+    const Pointwise *pointwise = op->data;
+    Tensor part = {DT_FLOAT, rows};
+    const Tensor *inputs[POINTWISE_MAX_INPUTS];
+    for (int i = 0; i < pointwise->input_count; i++)
+        inputs[i] = i == index ? &part : in[i];
+    alignas(BUFFER_ALIGNMENT) float pool[POOL_SIZE];
+    Machine machine = {pointwise, inputs, &(Tensor *){&part}, pool};
+    for (int64_t done = 0; done < count; done += machine.tile.rows) {
+        int64_t plane = first + done, row = take_digit(&plane, pointwise->dims[1]);
+        move_to(&machine, plane, row, count - done, 0);
+        machine.offsets[index] = machine.tile.first_element = done * pointwise->dims[0];
+        run_stages(&machine);
     }
 }
 
@@ -316,12 +342,12 @@ static bool continues_last_axis(const Pointwise *pointwise, const PointwiseRecip
     return true;
 }
 
-static void merge_axes(Pointwise *pointwise, const PointwiseRecipe *recipe, bool needs_rows) {
+static void merge_axes(Pointwise *pointwise, const PointwiseRecipe *recipe) {
     for (int axis = recipe->domain.rank - 1; axis >= 0; axis--) {
         int64_t dim = recipe->domain.dims[axis];
         if (dim == 1)
             continue;
-        if (pointwise->rank > (needs_rows ? 1 : 0) &&
+        if (pointwise->rank > (pointwise->needs_rows ? 1 : 0) &&
             continues_last_axis(pointwise, recipe, axis)) {
             pointwise->dims[pointwise->rank - 1] *= dim;
             continue;
@@ -334,9 +360,9 @@ static void merge_axes(Pointwise *pointwise, const PointwiseRecipe *recipe, bool
         pointwise->dims[pointwise->rank++] = 1;
 }
 
-static void choose_blocks(Pointwise *pointwise, bool needs_rows) {
+static void choose_blocks(Pointwise *pointwise) {
     int64_t width = pointwise->dims[0], rows = pointwise->dims[1];
-    pointwise->block_width = needs_rows ? width : min64(width, BLOCK_SIZE);
+    pointwise->block_width = pointwise->needs_rows ? width : min64(width, BLOCK_SIZE);
     pointwise->block_rows = width > MAX_GROUPED_WIDTH ? 1 : min64(rows, BLOCK_SIZE / width);
     pointwise->blocks_across = (width - 1) / pointwise->block_width + 1;
     pointwise->blocks_down = (rows - 1) / pointwise->block_rows + 1;
@@ -392,15 +418,14 @@ Status *pointwise_new(const PointwiseRecipe *recipe, Arena *arena, const Op **re
         .stage_count = recipe->stage_count,
     };
     TRY(folder_find(DT_FLOAT, FOLD_SUM, &pointwise->folder));
-    bool needs_rows = false;
     for (int i = 0; i < recipe->stage_count; i++) {
         const Stage *stage = &recipe->stages[i];
         pointwise->stages[i] = *stage;
         pointwise->cost += reads_per_row(stage) ? 0 : 1 + stage->cost;
-        needs_rows = needs_rows || stage->kind != STAGE_LOOP;
+        pointwise->needs_rows |= stage->kind != STAGE_LOOP;
     }
-    merge_axes(pointwise, recipe, needs_rows);
-    choose_blocks(pointwise, needs_rows);
+    merge_axes(pointwise, recipe);
+    choose_blocks(pointwise);
     for (int i = 0; i < recipe->input_count; i++) {
         Source *source = &pointwise->sources[i];
         source->offset = recipe->inputs[i].view.offset;
@@ -410,4 +435,9 @@ Status *pointwise_new(const PointwiseRecipe *recipe, Arena *arena, const Op **re
     assign_registers(pointwise);
     *ret = &pointwise->op;
     return NULL;
+}
+
+bool pointwise_can_update_rows(const Op *op) {
+    return op->run == run_pointwise && op->flags & OP_IN_PLACE &&
+           ((const Pointwise *)op->data)->needs_rows;
 }

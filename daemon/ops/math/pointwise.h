@@ -60,3 +60,10 @@ bool pointwise_fits(int input_count, int stage_count, int64_t row_width);
 
 // An op for just this recipe, which lives in `arena`.
 Status *pointwise_new(const PointwiseRecipe *recipe, Arena *arena, const Op **ret);
+
+// Whether `op` is one of these, works on whole rows, and can write output 0 over an input.
+bool pointwise_can_update_rows(const Op *op);
+// Runs such an op, if it has one output, for `count` rows from `first` on. `rows` holds those of
+// input `index`, which is shaped like the domain, and receives those of the output.
+void pointwise_update_rows(const Op *op, const Tensor *const *in, int index, int64_t first,
+                           int64_t count, float *rows);

@@ -50,6 +50,10 @@ Status *fuse_expansions(Program *program, const Cancel *cancel);
 // and softmaxes along their last axis.
 Status *fuse_pointwise(Program *program, const Cancel *cancel);
 
+// Makes one op of two products and the pointwise op between them, so that the scores of an
+// attention layer stay in the cache.
+Status *fuse_attention(Program *program, const Cancel *cancel);
+
 // Gives a loop's carried values a place in the arena, which each trip overwrites. Such values
 // change behind their readers' backs, so this pass is the last.
 Status *pin_carried(Program *program, const Cancel *cancel);

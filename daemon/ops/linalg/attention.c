@@ -1,0 +1,149 @@
+#include "ops/linalg/attention.h"
+
+#include "base/util.h"
+#include "ops/adapters.h"
+#include "ops/linalg/product.h"
+#include "ops/math/pointwise.h"
+
+enum {
+    BLOCK_SCORES = 24 * 1024, // a fraction of the second-level cache
+    MIN_BLOCK_ROWS = 2 * TILE_ROWS,
+    FLOATS_PER_LINE = BUFFER_ALIGNMENT / sizeof(float),
+    FLOPS_PER_SCORE = 64, // what weighing one takes the time of
+    FLOPS_PER_COST = 16,
+};
+
+typedef struct Attention {
+    Product scoring;
+    Product mixing;
+    int64_t head_count;
+    int64_t block_rows;
+    int64_t blocks; // in one head
+    // A thread's scratch memory holds a head's packed keys, then its packed values, then scores.
+    int64_t values_at;
+    int64_t scores_at;
+    int64_t thread_floats;
+    size_t scratch_offset;
+} Attention;
+
+static Status *infer_attention(Inference *inference) {
+    inference->out[0]->shape = ((const AttentionRecipe *)inference->op->data)->output;
+    return NULL;
+}
+
+static int64_t count_heads(const AttentionRecipe *recipe) {
+    int64_t count = 1;
+    for (int i = 0; i < recipe->head_rank; i++)
+        count *= recipe->heads[i].extent;
+    return count;
+}
+
+static double flops_per_query(const AttentionRecipe *recipe) {
+    return (double)recipe->keys.extent *
+           (2 * (double)(recipe->depth.extent + recipe->columns.extent) + FLOPS_PER_SCORE);
+}
+
+static double attention_cost(const Inference *inference) {
+    const AttentionRecipe *recipe = inference->op->data;
+    return (double)(count_heads(recipe) * recipe->queries.extent) * flops_per_query(recipe);
+}
+
+static Status *describe_products(Attention *attention, const AttentionRecipe *recipe) {
+    const AttentionAxis *queries = &recipe->queries, *keys = &recipe->keys;
+    const AttentionAxis *depth = &recipe->depth, *columns = &recipe->columns;
+    const Axis scoring[] = {
+        {attention->block_rows, {.left = queries->steps[ATTENTION_QUERIES], .out = keys->extent}},
+        {keys->extent, {.right = keys->steps[ATTENTION_KEYS], .out = 1}},
+        {depth->extent, {depth->steps[ATTENTION_QUERIES], depth->steps[ATTENTION_KEYS]}},
+    };
+    const Axis mixing[] = {
+        {attention->block_rows, {.left = keys->extent, .out = queries->steps[ATTENTION_OUT]}},
+        {columns->extent, {.right = columns->steps[ATTENTION_VALUES], .out = 1}},
+        {keys->extent, {1, keys->steps[ATTENTION_VALUES]}},
+    };
+    TRY(contraction_init(&attention->scoring.contraction, scoring, COUNT_OF(scoring)));
+    return contraction_init(&attention->mixing.contraction, mixing, COUNT_OF(mixing));
+}
+
+static int64_t whole_lines(int64_t floats) {
+    return (int64_t)align_up((size_t)floats, FLOATS_PER_LINE);
+}
+
+static Status *prepare_attention(Preparation *preparation) {
+    const AttentionRecipe *recipe = preparation->op->data;
+    Attention *attention = preparation->state;
+    int64_t queries = recipe->queries.extent, keys = recipe->keys.extent;
+    int64_t most =
+        min64(max64(BLOCK_SCORES / keys / TILE_ROWS * TILE_ROWS, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS);
+    attention->head_count = count_heads(recipe);
+    attention->block_rows = min64(queries, most);
+    attention->blocks = (queries - 1) / most + 1;
+    TRY(describe_products(attention, recipe));
+    attention->values_at = whole_lines(product_prepare_part(&attention->scoring));
+    attention->scores_at =
+        attention->values_at + whole_lines(product_prepare_part(&attention->mixing));
+    attention->thread_floats = attention->scores_at + whole_lines(attention->block_rows * keys);
+    int64_t floats = 0;
+    TRY(dim_multiply(attention->thread_floats, preparation->threads, &floats));
+    return scratch_reserve(preparation, floats, &attention->scratch_offset);
+}
+
+static void find_head(const Call *call, int64_t head, float **ret_arrays) {
+    const AttentionRecipe *recipe = call->op->data;
+    for (int a = 0; a < ATTENTION_ARRAYS; a++)
+        ret_arrays[a] = a == ATTENTION_OUT ? call->out[0]->data : call->in[a]->data;
+    for (int i = recipe->head_rank - 1; i >= 0; head /= recipe->heads[i--].extent)
+        for (int a = 0; a < ATTENTION_ARRAYS; a++)
+            ret_arrays[a] += head % recipe->heads[i].extent * recipe->heads[i].steps[a];
+}
+
+// The items count through heads and their blocks of queries.
+static void attend(void *context, int64_t begin, int64_t end) {
+    const Call *call = context;
+    const AttentionRecipe *recipe = call->op->data;
+    const Attention *attention = call->state;
+    const AttentionAxis *queries = &recipe->queries;
+    float *keys = scratch_at(call, attention->scratch_offset) +
+                  parallel_thread_index() * attention->thread_floats;
+    float *values = keys + attention->values_at, *scores = keys + attention->scores_at;
+    for (int64_t item = begin; item < end; item++) {
+        int64_t head = item / attention->blocks;
+        int64_t first = item % attention->blocks * attention->block_rows;
+        int64_t rows = min64(attention->block_rows, queries->extent - first);
+        float *arrays[ATTENTION_ARRAYS];
+        find_head(call, head, arrays);
+        if (item == begin || first == 0) {
+            product_pack_part(&attention->scoring, arrays[ATTENTION_KEYS], keys);
+            product_pack_part(&attention->mixing, arrays[ATTENTION_VALUES], values);
+        }
+        product_run_part(&attention->scoring,
+                         arrays[ATTENTION_QUERIES] + first * queries->steps[ATTENTION_QUERIES],
+                         rows, keys, scores);
+        pointwise_update_rows(recipe->weigh, call->in + ATTENTION_INPUTS, recipe->scores_input,
+                              head * queries->extent + first, rows, scores);
+        product_run_part(&attention->mixing, scores, rows, values,
+                         arrays[ATTENTION_OUT] + first * queries->steps[ATTENTION_OUT]);
+    }
+}
+
+static Status *run_attention(Call *call) {
+    const Attention *attention = call->state;
+    double flops = (double)attention->block_rows * flops_per_query(call->op->data);
+    return parallel_for_cancellable(call->host->cancel, attention->head_count * attention->blocks,
+                                    flops / FLOPS_PER_COST, attend, call);
+}
+
+Status *attention_new(const AttentionRecipe *recipe, Arena *arena, const Op **ret) {
+    const Op op = {
+        ATTENTION_OP,
+        infer_attention,
+        run_attention,
+        OP_PLAIN_READS,
+        arena_copy(arena, recipe, 1, sizeof *recipe),
+        prepare_attention,
+        sizeof(Attention),
+        .cost = attention_cost,
+    };
+    *ret = op.data ? arena_copy(arena, &op, 1, sizeof op) : NULL;
+    return *ret ? NULL : status_no_memory();
+}
