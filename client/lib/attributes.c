@@ -78,7 +78,9 @@ int TF_OperationGetAttrNameLength(TF_Operation *oper, int index) {
 void TF_OperationGetAttrName(TF_Operation *oper, int index, char *name, TF_Status *status) {
     status_reset(status);
     int length = TF_OperationGetAttrNameLength(oper, index);
-    if (length < 0)
+    if (!oper || !name)
+        operation_check_named(oper, name, status);
+    else if (length < 0)
         status_format(status, TF_OUT_OF_RANGE, "the operation has no attribute %d", index);
     else
         memcpy(name, oper->attrs[index].name, (size_t)length);
@@ -300,6 +302,10 @@ static void get_tensors(TF_Operation *oper, const char *name, bool is_list, TF_T
 
 void TF_OperationGetAttrTensor(TF_Operation *oper, const char *name, TF_Tensor **value,
                                TF_Status *status) {
+    if (!value) {
+        status_format(status, TF_INVALID_ARGUMENT, "the place for the tensor is NULL");
+        return;
+    }
     *value = NULL;
     get_tensors(oper, name, false, value, 1, status);
 }

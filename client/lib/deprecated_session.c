@@ -114,7 +114,8 @@ static bool find_all(Ports *ports, TF_Graph *graph, Names names, TF_Output **ret
             return FAIL(status, TF_INVALID_ARGUMENT, "name %d is NULL", i);
         found[i] = find_named_output(graph, text_bytes(names.items[i]));
         if (!found[i].oper)
-            return FAIL(status, TF_NOT_FOUND, "the graph has nothing named '%s'", names.items[i]);
+            return FAIL(status, TF_INVALID_ARGUMENT, "the graph has nothing named '%s'",
+                        names.items[i]);
     }
     return true;
 }
@@ -128,7 +129,7 @@ static bool ports_find(Ports *ports, const TF_DeprecatedSession *session, Names 
         return false;
     TF_Graph *graph = session->inner->graph;
     if (!TF_GraphNextOperation(graph, &(size_t){0}))
-        return FAIL(status, TF_FAILED_PRECONDITION, "the session has not been given a graph");
+        return FAIL(status, TF_INVALID_ARGUMENT, "the session has not been given a graph");
     TF_Output *nodes = NULL;
     if (!find_all(ports, graph, inputs, &ports->inputs, status) ||
         !find_all(ports, graph, outputs, &ports->outputs, status) ||

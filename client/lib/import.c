@@ -202,12 +202,16 @@ static bool read_missing(TF_ImportGraphDefResults *results, Wire reply, char *na
 
 void TF_ImportGraphDefResultsReturnOutputs(TF_ImportGraphDefResults *results, int *count,
                                            TF_Output **outputs) {
+    if (!count || !outputs)
+        return;
     *count = results ? results->output_count : 0;
     *outputs = results ? results->outputs : NULL;
 }
 
 void TF_ImportGraphDefResultsReturnOperations(TF_ImportGraphDefResults *results, int *count,
                                               TF_Operation ***opers) {
+    if (!count || !opers)
+        return;
     *count = results ? results->operation_count : 0;
     *opers = results ? results->operations : NULL;
 }
@@ -215,6 +219,8 @@ void TF_ImportGraphDefResultsReturnOperations(TF_ImportGraphDefResults *results,
 void TF_ImportGraphDefResultsMissingUnusedInputMappings(TF_ImportGraphDefResults *results,
                                                         int *count, const char ***names,
                                                         int **indices) {
+    if (!count || !names || !indices)
+        return;
     *count = results ? results->missing_count : 0;
     *names = results ? results->missing_names : NULL;
     *indices = results ? results->missing_indices : NULL;

@@ -26,4 +26,6 @@ check-headers/tests/compat/test_cancellation.c: tests/compat/test_cancellation.c
 
 .PHONY: compat compat-headers
 compat: $(COMPAT_SOURCES:tests/%.c=run-reference/%)
-compat-headers: $(COMPAT_SOURCES:%=check-headers/%)
+# One of those left out is C that needs that header, and the other has strings newer than 2.19's.
+compat-headers: $(patsubst %,check-headers/%, \
+                $(filter-out %/test_eager_experimental.c %/test_string.c,$(COMPAT_SOURCES)))

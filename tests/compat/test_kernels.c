@@ -492,6 +492,42 @@ START_TEST(a_kernel_can_finish_on_another_thread) {
 }
 END_TEST
 
+// Its session
+
+static bool answer_holds(void (*ask)(TF_OpKernelContext *, TF_Buffer *, TF_Status *),
+                         TF_OpKernelContext *context, const char *bytes) {
+    TF_Buffer *buffer = TF_NewBuffer();
+    TF_Status *outcome = TF_NewStatus();
+    ask(context, buffer, outcome);
+    assert_ok(outcome);
+    bool holds = memmem(buffer->data, buffer->length, bytes, strlen(bytes));
+    TF_DeleteStatus(outcome);
+    TF_DeleteBuffer(buffer);
+    return holds;
+}
+
+static void compute_curious(void *kernel, TF_OpKernelContext *context) {
+    ck_assert(answer_holds(TF_GetSerializedFunctionDefLibrary, context, "Twice"));
+    if (on_tfd()) { // libtensorflow has these of the optimised function, if at all
+        ck_assert(answer_holds(TF_GetSerializedConfigProto, context, "\x10\x01"));
+        ck_assert_int_eq(TF_GetGraphDefVersion(context), 1000);
+    }
+    compute_twice(kernel, context);
+}
+
+START_TEST(a_kernel_asks_about_its_session) {
+    register_float_op("Twice", compute_curious);
+    model = open_test_graph("custom_ops");
+    import_graph_def(model.graph, &(TF_Buffer){"\x22\x03\x08\xe8\x07", 5}, status); // version 1000
+    TF_SessionOptions *options = TF_NewSessionOptions();
+    TF_SetConfig(options, "\x10\x01", 2, status);
+    TF_DeleteSession(model.session, status);
+    model.session = TF_NewSession(model.graph, options, status);
+    TF_DeleteSessionOptions(options);
+    ck_assert_float_eq(run_scalar(&model, "called", 5), 10);
+}
+END_TEST
+
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 Suite *test_suite(void) {
@@ -508,6 +544,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, tensors_of_any_size_pass, 0, COUNT(lengths));
     tcase_add_loop_test(tcase, strings_pass, 0, COUNT(lengths));
     tcase_add_test(tcase, outputs_are_shared_temporary_or_forwarded);
+    tcase_add_test(tcase, a_kernel_asks_about_its_session);
     if (on_tfd()) // TensorFlow 2.19 aborts in the callback
         tcase_add_test(tcase, a_kernel_can_finish_on_another_thread);
     Suite *suite = suite_create("kernels");

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "support/building.h"
+#include "support/daemon.h"
 #include "support/reference.h"
 #include "support/suite.h"
 
@@ -244,6 +245,44 @@ START_TEST(a_large_feed_is_kept) {
     TF_DeleteTensor(output);
 }
 
+static TF_Tensor *shift_in_parts(const TestModel *model, TF_Tensor *amount) {
+    TF_Output by = find_output(model->graph, "shift_by");
+    TF_Output shifted = find_output(model->graph, "StatefulPartitionedCall_1");
+    TF_Tensor *result = NULL;
+    TF_DeletePRunHandle(handle);
+    TF_SessionPRunSetup(model->session, &by, 1, &shifted, 1, NULL, 0, &handle, status);
+    TF_SessionPRun(model->session, handle, &by, &amount, 1, NULL, NULL, 0, NULL, 0, status);
+    TF_SessionPRun(model->session, handle, NULL, NULL, 0, &shifted, &result, 1, NULL, 0, status);
+    assert_ok(status);
+    return result;
+}
+
+START_TEST(a_write_reaches_one_copy_of_a_saved_model) {
+    TestModel models[] = {open_saved_model("tests/models/tf2"),
+                          open_saved_model("tests/models/tf2")};
+    TF_Tensor *amount = make_floats(FLOATS(1, 2), DIMS(2));
+    const float expected[][2] = {{11, 22}, {11, 22}, {12, 24}};
+    for (int i = 0; i < 3; i++) {
+        TF_Tensor *result = shift_in_parts(&models[i % 2], amount);
+        assert_floats(result, expected[i], DIMS(2));
+        TF_DeleteTensor(result);
+    }
+    TF_DeleteTensor(amount);
+    close_test_model(&models[0]);
+    close_test_model(&models[1]);
+}
+
+START_TEST(a_restart_loses_the_run_and_not_the_session) {
+    set_up(OUTPUTS(sum), NULL);
+    part(a, 1, nothing);
+    daemon_restart();
+    part(b, 5, sum);
+    assert_status(status, TF_DATA_LOSS, "partial run");
+    set_up(OUTPUTS(sum), NULL);
+    part(a, 1, nothing);
+    ck_assert_int_eq(part(b, 5, sum), 4);
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("partial runs");
     tcase_add_checked_fixture(tcase, setup, teardown);
@@ -260,6 +299,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, state_in_a_split_branch_is_refused_rather_than_run_twice);
     tcase_add_test(tcase, a_failure_ends_the_run);
     tcase_add_test(tcase, a_large_feed_is_kept);
+    tcase_add_test(tcase, a_write_reaches_one_copy_of_a_saved_model);
+    if (on_tfd())
+        tcase_add_test(tcase, a_restart_loses_the_run_and_not_the_session);
     Suite *suite = suite_create("partial runs");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -118,6 +118,17 @@ START_TEST(an_op_needs_one) {
 }
 END_TEST
 
+START_TEST(a_graph_may_do_without_one) {
+    register_op(new_op("Shapeless", "", "x: float", "y: float", NULL));
+    TF_SetRequireShapeInferenceFns(graph, false);
+    TF_Output y = {try_unary("Shapeless", SCALAR), 0};
+    assert_ok(status);
+    TF_SetRequireShapeInferenceFns(graph, true);
+    daemon_restart();
+    ck_assert_str_eq(static_shape(finish_node(begin_unary(graph, "Neg", "z", y))), "?");
+}
+END_TEST
+
 // What it can do
 
 enum {
@@ -309,6 +320,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, it_runs_on_import);
     tcase_add_test(tcase, its_error_refuses_the_node);
     tcase_add_test(tcase, an_op_needs_one);
+    tcase_add_test(tcase, a_graph_may_do_without_one);
     tcase_add_loop_test(tcase, shapes_are_transformed, 0,
                         sizeof transforms / sizeof *transforms - (on_tfd() ? 0 : 2));
     tcase_add_test(tcase, it_sees_lists_and_attributes);

@@ -511,7 +511,7 @@ TF_CAPI_EXPORT void TF_Reset(const TF_SessionOptions *options, const char **cont
                              TF_Status *status);
 
 // The older calls. Such a session has a graph of its own, whose tensors go by "node" or
-// "node:index"; a name that it lacks is NOT_FOUND. In all else they are as the calls above.
+// "node:index". In all else they are as the calls above.
 
 typedef struct TF_DeprecatedSession TF_DeprecatedSession;
 
