@@ -42,6 +42,11 @@ static double multiply_add(const Sampler *sampler, double a, double b, double c)
     return rounded(sampler, rounded(sampler, a * b) + c);
 }
 
+// The float function is not always the double one rounded.
+static double logarithm(const Sampler *sampler, double x) {
+    return sampler->output->dtype == DT_DOUBLE ? log(x) : rounded(sampler, logf((float)x));
+}
+
 static int next_block(Sampler *sampler, Distribution distribution, double ret[BLOCK_WORDS]) {
     return sample_block(distribution, sampler->output->dtype, &sampler->philox, ret);
 }
@@ -71,7 +76,7 @@ static int propose_exponential(Sampler *sampler, double ret[BLOCK_WORDS]) {
     double drawn[BLOCK_WORDS], rate = sampler->rate;
     int count = next_block(sampler, UNIFORM, drawn) / 2;
     for (int i = 0; i < count; i++) {
-        double wait = rounded(sampler, rounded(sampler, -log(drawn[2 * i])) / rate);
+        double wait = rounded(sampler, -logarithm(sampler, drawn[2 * i]) / rate);
         double z = rounded(sampler, wait + sampler->low);
         double gap = rounded(sampler, sampler->low < rate ? rate - z : sampler->low - rate);
         double chance = rounded(sampler, exp(-rounded(sampler, gap * gap) / 2));
@@ -82,7 +87,7 @@ static int propose_exponential(Sampler *sampler, double ret[BLOCK_WORDS]) {
 
 static void choose_proposal(Sampler *sampler) {
     double low = sampler->low, high = sampler->high, wide = rounded(sampler, 1.3);
-    double root = rounded(sampler, sqrt(multiply_add(sampler, low, low, 4)));
+    double root = rounded(sampler, sqrt(rounded(sampler, rounded(sampler, low * low) + 4)));
     sampler->rate = rounded(sampler, low + root) / 2;
     double narrow = exp(0.5 + low * (low - root) / 4) / sampler->rate;
     if ((low < -wide && high >= 0) || (high > wide && low <= 0))

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from cases.sampling import _attrs, _key, _seed
 from draw import Array, Draw, array
-from harness import Cases, graph, op
+from harness import Cases, fed, graph, op
 
 FLOATS = ("float32", "float64", "float16")
 COUNTS = (*FLOATS, "int32", "int64")
@@ -115,7 +115,13 @@ def permutations(draw: Draw) -> Cases:
         indices = draw.values(dtype, draw.choice([[], [4]]), 0, last)
         seeds = draw.values(draw.choice(["int32", "uint64"]), draw.choice([[3], [4, 3]]), -9, 2**40)
         rounds = draw.choice([4, 8, 30])
-        yield op("RandomIndexShuffle", indices, seeds, array(last, dtype), rounds=rounds)
+        yield op(
+            "RandomIndexShuffle",
+            indices,
+            fed(seeds, seeds.shape),
+            array(last, dtype),
+            rounds=rounds,
+        )
     yield op("RandomIndexShuffle", array([5, 2**62], "int64"), [1, 2, 3], array(2**63 - 1, "int64"))
     for index, seed in (-1, [1, 2, 3]), (10, [1, 2, 3]), (1, [1, 2]), ([[1]], [1, 2, 3]):
         yield op("RandomIndexShuffle", index, seed, 9)
