@@ -20,9 +20,7 @@
 
 static void release_elements(Buffer *buffer) {
     if (buffer->element_type == DT_STRING) {
-        TString *strings = buffer->data;
-        for (size_t i = 0; i < buffer->size / sizeof(TString); i++)
-            tstring_done(&strings[i]);
+        tstrings_release(buffer->data, buffer->size / sizeof(TString));
     } else if (dtype_class(buffer->element_type) == CLASS_OBJECT) {
         Object **objects = buffer->data;
         for (size_t i = 0; i < buffer->size / sizeof(Object *); i++)

@@ -134,8 +134,7 @@ Status *tensor_object(const Tensor *tensor, const ObjectClass *class, Object **r
 
 void elements_copy(DType dtype, void *target, const void *source, int64_t count) {
     if (dtype == DT_STRING) {
-        for (int64_t i = 0; i < count; i++)
-            tstring_share((TString *)target + i, (const TString *)source + i);
+        tstrings_share(target, source, (size_t)count);
     } else if (dtype_class(dtype) == CLASS_OBJECT) {
         Object **objects = target;
         for (int64_t i = 0; i < count; i++) {

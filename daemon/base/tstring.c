@@ -38,8 +38,33 @@ void tstring_share(TString *string, const TString *source) {
     tstring_view(string, source->owner, source->data, source->size);
 }
 
-bool tstring_equal(const TString *a, const TString *b) {
-    return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
+static size_t count_with_same_owner(const TString *strings, size_t count) {
+    size_t same = 1;
+    while (same < count && strings[same].owner == strings[0].owner)
+        same++;
+    return same;
+}
+
+void tstrings_release(const TString *strings, size_t count) {
+    for (size_t i = 0, same; i < count; i += same) {
+        same = count_with_same_owner(strings + i, count - i);
+        Buffer *owner = strings[i].owner;
+        if (owner && same > 1)
+            atomic_fetch_sub_explicit(&owner->object.references, same - 1, memory_order_relaxed);
+        buffer_unref(owner);
+    }
+}
+
+void tstrings_share(TString *strings, const TString *sources, size_t count) {
+    for (size_t i = 0, same; i < count; i += same) {
+        same = count_with_same_owner(sources + i, count - i);
+        Buffer *owner = sources[i].owner;
+        if (owner)
+            atomic_fetch_add_explicit(&owner->object.references, same, memory_order_relaxed);
+    }
+    tstrings_release(strings, count);
+    if (count > 0)
+        memmove(strings, sources, count * sizeof *strings);
 }
 
 Status *tstring_to_text(const TString *string, char **ret) {

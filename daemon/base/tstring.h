@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/buffer.h"
 
@@ -22,7 +23,14 @@ Status *tstring_allocate(TString *string, size_t size, char **ret_data);
 void tstring_view(TString *string, Buffer *owner, const char *data, size_t size);
 void tstring_share(TString *string, const TString *source);
 
-bool tstring_equal(const TString *a, const TString *b);
+// For arrays. Neighbours tend to have one owner, which is then counted once.
+void tstrings_share(TString *strings, const TString *sources, size_t count);
+// Leaves the strings dangling.
+void tstrings_release(const TString *strings, size_t count);
+
+static inline bool tstring_equal(const TString *a, const TString *b) {
+    return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
+}
 
 // A malloc'ed, NUL-terminated copy; INVALID_ARGUMENT if the string holds a NUL itself.
 Status *tstring_to_text(const TString *string, char **ret);

@@ -8,8 +8,9 @@ BENCH_EAGER := $(BUILD)/tests/bench/eager_op
 BENCH_CANCEL := $(BUILD)/tests/bench/cancel
 BENCH_PROGRAMS := $(BENCH_PROGRAM) $(BENCH_EAGER) $(BENCH_CANCEL)
 BENCH_PEAK := $(BUILD)/tests/bench/fma_peak
+# NumPy's threads would spin for a while beside what is being timed.
 BENCH_PYTHON = PYTHONPATH=$(BENCH_DIR)/packages:tests/zoo TF_CPP_MIN_LOG_LEVEL=3 \
-               $(REFERENCE)/bin/python -B
+               OPENBLAS_NUM_THREADS=1 $(REFERENCE)/bin/python -B
 BENCH_OPTIONS = --build $(BUILD) --reference $(REFERENCE) $(BENCH_FLAGS)
 
 # With no rpath, LD_LIBRARY_PATH decides which libtensorflow.so.2 it runs on.

@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <sched.h>
+#include <stdbool.h>
 
 #include "runtime/turns.h"
 #include "support/suite.h"

@@ -20,11 +20,17 @@ static Status *list_coordinates(Call *call, const Tensor *mask) {
     Shape shape = shape_matrix(found, rank);
     TRY(call_allocate(call, 0, &shape));
     int64_t *next = call->out[0]->data, position[MAX_RANK] = {0};
-    for (int64_t i = 0; i < count; i++) {
-        TRY(cancel_poll(call->host->cancel, i));
-        for (int axis = 0; flags[i] && axis < rank; axis++)
-            *next++ = position[axis];
-        for (int axis = rank - 1; axis >= 0 && ++position[axis] == mask->shape.dims[axis]; axis--)
+    int64_t width = shape_dim(&mask->shape, -1);
+    for (int64_t start = 0; start < count; start += width) {
+        for (int64_t x = 0; x < width; x++) {
+            TRY(cancel_poll(call->host->cancel, start + x));
+            if (!flags[start + x])
+                continue;
+            for (int axis = 0; axis < rank - 1; axis++)
+                *next++ = position[axis];
+            *next++ = x;
+        }
+        for (int axis = rank - 2; axis >= 0 && ++position[axis] == mask->shape.dims[axis]; axis--)
             position[axis] = 0;
     }
     return NULL;

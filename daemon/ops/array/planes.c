@@ -41,11 +41,13 @@ static int width_index(DType dtype) {
 
 static void copy_counted(const Plane *plane, char *target, const char *source) {
     CopyAxis rows = plane->rows, columns = plane->columns;
+    int64_t size = (int64_t)dtype_size(plane->dtype);
+    int64_t run = columns.source_stride == size && columns.target_stride == size ? columns.size : 1;
     for (int64_t row = 0; row < rows.size; row++)
-        for (int64_t i = 0; i < columns.size; i++)
+        for (int64_t i = 0; i < columns.size; i += run)
             elements_copy(plane->dtype,
                           target + row * rows.target_stride + i * columns.target_stride,
-                          source + row * rows.source_stride + i * columns.source_stride, 1);
+                          source + row * rows.source_stride + i * columns.source_stride, run);
 }
 
 // Two moves of `width` bytes, which may overlap, cover any size from `width` to twice that.

@@ -108,14 +108,21 @@ static Status *update_filterbank(Call *call) {
 }
 
 // `energies` has a spare place at each end.
-static void filter_frame(const Mfcc *mfcc, const Filterbank *bank, const float *powers,
-                         double *energies) {
+VECTOR_CLONES static void filter_frame(const Mfcc *mfcc, const Filterbank *bank,
+                                       const float *powers, double *magnitudes, double *energies) {
+    for (int64_t bin = bank->first; bin < bank->end; bin++)
+        magnitudes[bin] = sqrt((double)powers[bin]);
     memset(energies - 1, 0, (mfcc->filters + 2) * sizeof(double));
-    for (int64_t bin = bank->first; bin < bank->end; bin++) {
-        Share share = bank->shares[bin];
-        double magnitude = sqrt((double)powers[bin]), lower = magnitude * share.lower_weight;
-        energies[share.upper_filter - 1] += lower;
-        energies[share.upper_filter] += magnitude - lower;
+    for (int64_t bin = bank->first; bin < bank->end;) {
+        int64_t filter = bank->shares[bin].upper_filter;
+        double lower = energies[filter - 1], upper = 0;
+        for (; bin < bank->end && bank->shares[bin].upper_filter == filter; bin++) {
+            double share = magnitudes[bin] * bank->shares[bin].lower_weight;
+            lower += share;
+            upper += magnitudes[bin] - share;
+        }
+        energies[filter - 1] = lower;
+        energies[filter] = upper;
     }
 }
 
@@ -125,9 +132,10 @@ VECTOR_CLONES static void convert_frames(const void *context, void *memory, int6
     const Mfcc *mfcc = call->state;
     const Filterbank *bank = *call->local;
     int64_t count = mfcc->coefficients;
-    double *sums = memory, *energies = sums + count + 1;
+    double *sums = memory, *magnitudes = sums + count, *energies = magnitudes + bank->bins + 1;
     for (int64_t frame = begin; frame < end; frame++) {
-        filter_frame(mfcc, bank, (const float *)call->in[0]->data + frame * bank->bins, energies);
+        filter_frame(mfcc, bank, (const float *)call->in[0]->data + frame * bank->bins, magnitudes,
+                     energies);
         memset(sums, 0, count * sizeof(double));
         for (int64_t f = 0; f < mfcc->filters; f++) {
             double level = log(energies[f] < ENERGY_FLOOR ? ENERGY_FLOOR : energies[f]);
@@ -149,10 +157,10 @@ static Status *run_mfcc(Call *call) {
         memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
         return NULL;
     }
+    size_t doubles = mfcc->coefficients + bank->bins + mfcc->filters + 2;
     return parallel_for_with_memory(call->host->cancel, shape_product(&call->out[0]->shape, 0, 2),
                                     4 * bank->bins + mfcc->filters * (mfcc->coefficients + 16),
-                                    (mfcc->coefficients + mfcc->filters + 2) * sizeof(double),
-                                    convert_frames, call);
+                                    doubles * sizeof(double), convert_frames, call);
 }
 
 const Op mfcc_ops[] = {

@@ -5,6 +5,7 @@
 #include "ops/array/operands.h"
 #include "ops/audio/fft.h"
 #include "ops/image/workspace.h"
+#include "ops/math/vector.h"
 
 typedef struct Spectrogram {
     int64_t window_size, stride, fft_length;
@@ -57,44 +58,55 @@ static void release_spectrogram(void *state) {
     free(spectrogram->window);
 }
 
-// A row is one frame of one channel.
-static void load_rows(const Call *call, int64_t first, Signals signals) {
+// A row is one frame of one channel. With a constant for `lanes`, vectors run across the rows.
+static inline __attribute__((always_inline)) void load_rows(const Call *call, int64_t first,
+                                                            double *restrict real, int64_t lanes) {
     const Spectrogram *state = call->state;
     int64_t channels = call->out[0]->shape.dims[0], frames = call->out[0]->shape.dims[1];
-    for (int64_t l = 0; l < signals.lanes; l++) {
+    const float *rows[FFT_MAX_LANES];
+    for (int64_t l = 0; l < lanes; l++) {
         int64_t channel = (first + l) / frames, start = (first + l) % frames * state->stride;
-        const float *audio = (const float *)call->in[0]->data + start * channels + channel;
-        for (int64_t k = 0; k < state->window_size; k++)
-            signals.real[k * signals.lanes + l] = audio[k * channels] * state->window[k];
+        rows[l] = (const float *)call->in[0]->data + start * channels + channel;
     }
-    memset(signals.real + state->window_size * signals.lanes, 0,
-           (state->fft_length - state->window_size) * signals.lanes * sizeof(double));
+    for (int64_t k = 0; k < state->window_size; k++)
+#pragma GCC unroll 8
+        for (int64_t l = 0; l < lanes; l++)
+            real[k * lanes + l] = rows[l][k * channels] * state->window[k];
+    memset(real + state->window_size * lanes, 0,
+           (state->fft_length - state->window_size) * lanes * sizeof(double));
 }
 
-static void store_rows(const Call *call, int64_t first, Signals signals) {
+static inline __attribute__((always_inline)) void store_rows(const Call *call, int64_t first,
+                                                             Signals signals, int64_t lanes) {
     const Spectrogram *state = call->state;
     int64_t bins = state->fft_length / 2 + 1;
-    float *rows = (float *)call->out[0]->data + first * bins;
-    for (int64_t i = 0; i < bins * signals.lanes; i++)
-        signals.real[i] =
-            signals.real[i] * signals.real[i] + signals.imaginary[i] * signals.imaginary[i];
-    for (int64_t l = 0; l < signals.lanes; l++)
-        for (int64_t k = 0; k < bins; k++)
-            rows[l * bins + k] = (float)signals.real[k * signals.lanes + l];
+    float *restrict rows = (float *)call->out[0]->data + first * bins;
+    for (int64_t k = 0; k < bins; k++)
+#pragma GCC unroll 8
+        for (int64_t l = 0; l < lanes; l++) {
+            double real = signals.real[k * lanes + l], imaginary = signals.imaginary[k * lanes + l];
+            rows[l * bins + k] = (float)(real * real + imaginary * imaginary);
+        }
     if (!state->is_squared)
-        for (int64_t i = 0; i < bins * signals.lanes; i++)
+        for (int64_t i = 0; i < bins * lanes; i++)
             rows[i] = sqrtf(rows[i]);
 }
 
-static void transform_rows(const void *context, void *memory, int64_t begin, int64_t end) {
-    const Call *call = context;
-    const Spectrogram *state = call->state;
-    for (int64_t first = begin; first < end; first += FFT_MAX_LANES) {
-        Signals signals = fft_signals(state->fft, min64(FFT_MAX_LANES, end - first), memory);
-        load_rows(call, first, signals);
-        fft_forward(state->fft, signals);
-        store_rows(call, first, signals);
-    }
+static inline __attribute__((always_inline)) void transform_lanes(const Call *call, int64_t first,
+                                                                  void *memory, int64_t lanes) {
+    const Fft *fft = ((const Spectrogram *)call->state)->fft;
+    Signals signals = fft_signals(fft, lanes, memory);
+    load_rows(call, first, signals.real, lanes);
+    fft_forward(fft, signals);
+    store_rows(call, first, signals, lanes);
+}
+
+VECTOR_CLONES static void transform_rows(const void *context, void *memory, int64_t begin,
+                                         int64_t end) {
+    for (; end - begin >= FFT_MAX_LANES; begin += FFT_MAX_LANES)
+        transform_lanes(context, begin, memory, FFT_MAX_LANES);
+    if (begin < end)
+        transform_lanes(context, begin, memory, end - begin);
 }
 
 static Status *run_spectrogram(Call *call) {

@@ -117,6 +117,14 @@ static Status *infer_decode_wav(Inference *inference) {
 }
 
 // Missing frames are silent, and missing channels repeat the last one.
+static inline void widen_samples(float *restrict target, int64_t target_step,
+                                 const uint8_t *samples, int64_t step, int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        int16_t sample = (int16_t)read_le(samples + i * step * SAMPLE_SIZE, SAMPLE_SIZE);
+        target[i * target_step] = (float)sample / FULL_SCALE;
+    }
+}
+
 static Status *run_decode_wav(Call *call) {
     Wav wav = {0};
     TRY(parse_wav(call->in[0]->data, &wav));
@@ -129,13 +137,13 @@ static Status *run_decode_wav(Call *call) {
     TRY(call_allocate(call, 1, &(Shape){0}));
     float *audio = call->out[0]->data;
     int64_t present = min64(frames, wav.frames);
-    for (int64_t c = 0; c < channels && present > 0; c++) {
-        const uint8_t *first = wav.samples + min64(c, wav.channels - 1) * SAMPLE_SIZE;
-        for (int64_t i = 0; i < present; i++) {
-            int16_t sample = (int16_t)read_le(first + i * wav.channels * SAMPLE_SIZE, SAMPLE_SIZE);
-            audio[i * channels + c] = (float)sample / FULL_SCALE;
-        }
-    }
+    if (channels == wav.channels)
+        widen_samples(audio, 1, wav.samples, 1, present * channels);
+    else
+        for (int64_t c = 0; c < channels && present > 0; c++)
+            widen_samples(audio + c, channels,
+                          wav.samples + min64(c, wav.channels - 1) * SAMPLE_SIZE, wav.channels,
+                          present);
     memset(audio + present * channels, 0, (frames - present) * channels * sizeof(float));
     *(int32_t *)call->out[1]->data = (int32_t)wav.sample_rate;
     return NULL;

@@ -6,6 +6,7 @@
 
 #include "base/util.h"
 #include "ops/math/vector.h"
+#include "ops/nn/pool_images.h"
 #include "ops/op.h"
 
 typedef enum Operation {
@@ -232,12 +233,15 @@ static Status *pool_pixels(Call *call) {
     ParallelBody *const *bodies = dtype == DT_FLOAT    ? bodies_floats
                                   : dtype == DT_DOUBLE ? bodies_doubles
                                                        : bodies_integers;
+    Operation operation = ((const Kind *)call->op->data)->operation;
+    if (dtype == DT_FLOAT && (operation == POOL_MAX || operation == POOL_AVERAGE) &&
+        pool_images_suits(window))
+        return pool_images(call, window, operation == POOL_AVERAGE, lowest_float(pool->dtype));
     Job job = {pool, call->in[0]->data, call->in[call->in_count - 1]->data, call->out[0]->data,
                call->out[call->out_count - 1]};
-    return parallel_for_cancellable(call->host->cancel,
-                                    window->batch * window_output_pixels(window),
-                                    useful_taps(window) * (8 + (double)window->channels / 4),
-                                    bodies[((const Kind *)call->op->data)->operation], &job);
+    return parallel_for_cancellable(
+        call->host->cancel, window->batch * window_output_pixels(window),
+        useful_taps(window) * (8 + (double)window->channels / 4), bodies[operation], &job);
 }
 
 static Status *run_widened(Call *call) {
