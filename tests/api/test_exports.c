@@ -47,9 +47,11 @@ static const struct {
     {DYNAMIC("SONAME", FRAMEWORK), "echo libtensorflow_framework.so.2"},
     {DYNAMIC("NEEDED", LIBRARY), "echo libc.so.6"},
     {DYNAMIC("NEEDED", DROP_IN), "echo libc.so.6"},
+    {DYNAMIC("NEEDED", FRAMEWORK) " | grep tensorflow", "echo libtensorflow.so.2"},
     // It starts no thread, handles no signal, prints nothing and never ends the program.
-    {"nm -Du " LIBRARY " | awk '$2 ~ /^(pthread_create|sigaction|signal|stdout|stderr|printf|puts|"
-     "perror|abort|exit|_exit|__assert_fail)@/'",
+    {"nm -Du " LIBRARY " | awk '$2 ~ /^_*(pthread_create|sigaction|signal|std(out|err)|"
+     "v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|psignal|v?(err|warn)x?|error|v?syslog|"
+     "abort|raise|kill|(quick_|pthread_)?[eE]xit|assert_fail)(_chk)?@/'",
      "true"},
 };
 

@@ -102,19 +102,6 @@ START_TEST(a_remote_target_makes_no_session) {
 }
 END_TEST
 
-START_TEST(deleting_null_is_harmless) {
-    TF_DeleteStatus(NULL);
-    TF_DeleteBuffer(NULL);
-    TF_DeleteTensor(NULL);
-    TF_DeleteGraph(NULL);
-    TF_DeleteSessionOptions(NULL);
-    TF_DeleteImportGraphDefOptions(NULL);
-    TF_SetStatus(status, TF_INTERNAL, "used");
-    TF_DeleteSession(NULL, status);
-    assert_ok(status);
-}
-END_TEST
-
 START_TEST(the_version_is_three_plain_numbers) {
     const char *version = TF_Version();
     ck_assert(strncmp(version, "2.", 2) == 0);
@@ -131,7 +118,6 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, payloads_belong_to_one_error);
     tcase_add_test(tcase, a_config_must_be_a_message);
     tcase_add_test(tcase, a_remote_target_makes_no_session);
-    tcase_add_test(tcase, deleting_null_is_harmless);
     tcase_add_test(tcase, the_version_is_three_plain_numbers);
     Suite *suite = suite_create("status");
     suite_add_tcase(suite, tcase);

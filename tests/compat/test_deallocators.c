@@ -88,6 +88,23 @@ START_TEST(strings_stay_where_they_are_and_whose_they_are) {
 }
 END_TEST
 
+START_TEST(deleting_null_is_harmless) {
+    TF_DeleteStatus(NULL);
+    TF_DeleteBuffer(NULL);
+    TF_DeleteTensor(NULL);
+    TF_DeleteGraph(NULL);
+    TF_DeleteSessionOptions(NULL);
+    TF_DeleteImportGraphDefOptions(NULL);
+    TF_DeleteFunction(NULL);
+    TF_DeleteDeviceList(NULL);
+    TF_Status *status = TF_NewStatus();
+    TF_SetStatus(status, TF_INTERNAL, "used");
+    TF_DeleteSession(NULL, status);
+    assert_ok(status);
+    TF_DeleteStatus(status);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("deallocators");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -96,6 +113,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, other_data_is_copied_and_deallocated_at_once);
     tcase_add_test(tcase, data_that_is_too_short_is_deallocated);
     tcase_add_test(tcase, strings_stay_where_they_are_and_whose_they_are);
+    tcase_add_test(tcase, deleting_null_is_harmless);
     Suite *suite = suite_create("compat/deallocators");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/reference.h"
 #include "support/scratch.h"
 
 enum {
@@ -68,6 +69,8 @@ TestModel open_test_graph(const char *name) {
     TestModel model = {.graph = TF_NewGraph()};
     import_graph_def(model.graph, graph_def, status);
     assert_ok(status);
+    if (!on_tfd()) // allow_soft_placement, since a test graph may name a GPU
+        TF_SetConfig(options, "\x38\x01", 2, status);
     model.session = TF_NewSession(model.graph, options, status);
     assert_ok(status);
     TF_DeleteSessionOptions(options);

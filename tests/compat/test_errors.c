@@ -2,6 +2,7 @@
 // still works.
 #include "support/affine.h"
 #include "support/daemon.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static TF_Status *status;
@@ -9,13 +10,17 @@ static TestModel model; // both affine.pbtxt and fallible.pbtxt
 static TF_Output x, y;
 static TF_Tensor *row; // a good value for x
 
+static void import(const char *name) {
+    TF_Buffer *graph_def = read_test_graph(name);
+    import_graph_def(model.graph, graph_def, status);
+    assert_ok(status);
+    TF_DeleteBuffer(graph_def);
+}
+
 static void setup(void) {
     status = TF_NewStatus();
     model = open_test_graph("affine");
-    TF_Buffer *fallible = read_test_graph("fallible");
-    import_graph_def(model.graph, fallible, status);
-    assert_ok(status);
-    TF_DeleteBuffer(fallible);
+    import("fallible");
     x = find_output(model.graph, "x");
     y = find_output(model.graph, "y");
     row = make_floats(FLOATS(1, 2), DIMS(1, 2));
@@ -76,9 +81,9 @@ END_TEST
 
 START_TEST(a_feed_whose_shape_a_kernel_rejects) {
     feed_to_fail("x", make_floats(NULL, DIMS(1, 5)), "y");
-    assert_status(status, TF_INVALID_ARGUMENT, "product");
+    assert_status(status, TF_INVALID_ARGUMENT, on_tfd() ? "product" : "");
     feed_to_fail("x", make_floats(NULL, SCALAR), "y");
-    assert_status(status, TF_INVALID_ARGUMENT, "product");
+    assert_status(status, TF_INVALID_ARGUMENT, on_tfd() ? "product" : "");
 }
 END_TEST
 
@@ -130,6 +135,7 @@ START_TEST(a_kernel_without_memory) {
 END_TEST
 
 START_TEST(ops_without_kernels_matter_only_to_runs_that_need_them) {
+    import("accelerated");
     feed_to_fail("n", make_int32(0), "on_tpu");
     assert_status(status, TF_UNIMPLEMENTED, "TPUOrdinalSelector");
     assert_status(status, TF_UNIMPLEMENTED, "InfeedDequeue");
@@ -176,12 +182,6 @@ START_TEST(null_arguments) {
     assert_status(status, TF_INVALID_ARGUMENT, "NULL");
     TF_CloseSession(NULL, status);
     assert_status(status, TF_INVALID_ARGUMENT, "NULL");
-
-    TF_DeleteSession(NULL, status);
-    assert_ok(status);
-    TF_DeleteGraph(NULL);
-    TF_DeleteSessionOptions(NULL);
-    TF_DeleteImportGraphDefOptions(NULL);
 }
 END_TEST
 
@@ -190,6 +190,16 @@ START_TEST(an_operation_of_another_graph) {
     run_to_fail(model.session, NULL, x, row, find_output(other.graph, "size"));
     ck_assert_int_ne(TF_GetCode(status), TF_OK);
     close_test_model(&other);
+}
+END_TEST
+
+START_TEST(a_node_on_a_missing_gpu) {
+    TF_SessionOptions *strict = TF_NewSessionOptions();
+    TestModel placed = {model.graph, TF_NewSession(model.graph, strict, status)};
+    TF_DeleteTensor(try_fetch(&placed, "y", FEEDS({"x", row}), status));
+    assert_status(status, on_tfd() ? TF_OK : TF_INVALID_ARGUMENT, "");
+    TF_DeleteSession(placed.session, status);
+    TF_DeleteSessionOptions(strict);
 }
 END_TEST
 
@@ -218,13 +228,16 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, integer_division_by_zero);
     tcase_add_test(tcase, an_index_out_of_range);
     tcase_add_test(tcase, a_kernel_without_memory);
-    tcase_add_test(tcase, ops_without_kernels_matter_only_to_runs_that_need_them);
     tcase_add_test(tcase, garbled_run_options);
     tcase_add_test(tcase, a_metadata_buffer_in_use);
-    tcase_add_test(tcase, null_arguments);
-    tcase_add_test(tcase, an_operation_of_another_graph);
+    tcase_add_test(tcase, a_node_on_a_missing_gpu);
     tcase_add_test(tcase, a_closed_session);
-    Suite *suite = suite_create("api/errors");
+    if (on_tfd()) { // libtensorflow refuses every run of the first graph, and crashes in the rest
+        tcase_add_test(tcase, ops_without_kernels_matter_only_to_runs_that_need_them);
+        tcase_add_test(tcase, null_arguments);
+        tcase_add_test(tcase, an_operation_of_another_graph);
+    }
+    Suite *suite = suite_create("errors");
     suite_add_tcase(suite, tcase);
     return suite;
 }

@@ -1,6 +1,7 @@
 // TF_TString: its layout, its inline functions and their exported twins, and its way through a run.
 #include "support/api.h"
 #include "support/daemon.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static const char text[] = "0123456789\0abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -47,7 +48,8 @@ START_TEST(the_layout_is_tensorflows) {
     TF_StringCopy(&value.string, text, 22);
     TF_StringAssignView(&value.string, text, 5);
     ck_assert(value.words[0] == (5 << 2 | 3) && value.words[1] == (uintptr_t)text);
-    ck_assert_uint_eq(value.words[2], 0);
+    if (on_tfd()) // older code leaves the owner unwritten
+        ck_assert_uint_eq(value.words[2], 0);
 }
 END_TEST
 
@@ -200,13 +202,16 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, an_impossible_size_changes_nothing);
     tcase_add_test(tcase, an_offset_string_is_assigned_as_a_view);
     tcase_add_test(tcase, a_large_string_is_copied_by_assign_and_handed_over_by_move);
-    tcase_add_test(tcase, each_view_holds_one_reference_to_its_owner);
-    tcase_add_test(tcase, a_tensor_releases_only_strings_that_it_allocated);
+    if (on_tfd()) { // libtensorflow 2.19's views have no owner
+        tcase_add_test(tcase, each_view_holds_one_reference_to_its_owner);
+        tcase_add_test(tcase, a_tensor_releases_only_strings_that_it_allocated);
+    }
     Suite *suite = suite_create("string");
     suite_add_tcase(suite, tcase);
     TCase *runs = tcase_create("runs");
     tcase_add_checked_fixture(runs, daemon_setup, daemon_teardown);
-    tcase_add_test(runs, all_four_kinds_are_fed_and_come_back_owned);
+    if (on_tfd())
+        tcase_add_test(runs, all_four_kinds_are_fed_and_come_back_owned);
     suite_add_tcase(suite, runs);
     return suite;
 }

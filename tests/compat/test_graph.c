@@ -3,6 +3,7 @@
 
 #include "support/affine.h"
 #include "support/daemon.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static TF_Status *status;
@@ -112,7 +113,7 @@ START_TEST(consumers_come_in_creation_order) {
     ck_assert_int_eq(TF_OperationOutputConsumers(output, consumers, 1), 3);
     ck_assert_ptr_null(consumers[1].oper);
     ck_assert_int_eq(TF_OperationOutputConsumers(output, consumers, 3), 3);
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; on_tfd() && i < 3; i++) { // libtensorflow promises no order
         ck_assert_ptr_eq(consumers[i].oper, expected[i].oper);
         ck_assert_int_eq(consumers[i].index, expected[i].index);
     }
@@ -233,7 +234,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, an_empty_graph_def_is_valid_and_garbage_is_not);
     tcase_add_test(tcase, a_truncated_graph_def_is_refused);
     tcase_add_test(tcase, importing_leaves_the_buffer_to_its_owner);
-    Suite *suite = suite_create("api/graph");
+    Suite *suite = suite_create("graph");
     suite_add_tcase(suite, tcase);
     return suite;
 }

@@ -4,6 +4,7 @@
 
 #include "support/affine.h"
 #include "support/daemon.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static const struct {
@@ -166,10 +167,14 @@ START_TEST(a_feed_need_not_have_its_placeholders_shape) {
 }
 END_TEST
 
+static void keep_data(void *data, size_t length, void *arg) {
+    (void)data, (void)length, (void)arg;
+}
+
 START_TEST(a_run_sees_later_writes_to_aligned_memory) {
     TestModel model = open_test_graph("affine");
     _Alignas(64) float data[2] = {0, 0};
-    TF_Tensor *x = TF_NewTensor(TF_FLOAT, DIMS(1, 2), data, sizeof data, NULL, NULL);
+    TF_Tensor *x = TF_NewTensor(TF_FLOAT, DIMS(1, 2), data, sizeof data, keep_data, NULL);
     assert_fetches(&model, "y", FEEDS({"x", x}), FLOATS(10, 20, 30), DIMS(1, 3));
     data[0] = 1;
     assert_fetches(&model, "y", FEEDS({"x", x}), FLOATS(11, 22, 33), DIMS(1, 3));
@@ -258,16 +263,18 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, every_numeric_type_makes_the_round_trip);
     tcase_add_test(tcase, tensors_of_every_size_make_the_round_trip);
     tcase_add_test(tcase, strings_make_the_round_trip);
-    tcase_add_test(tcase, a_string_view_comes_back_as_a_string_of_its_own);
-    tcase_add_test(tcase, one_run_fetches_several_tensors_repeats_and_feeds_included);
     tcase_add_test(tcase, any_tensor_can_be_fed);
     tcase_add_test(tcase, a_feed_need_not_have_its_placeholders_shape);
     tcase_add_test(tcase, a_run_sees_later_writes_to_aligned_memory);
-    tcase_add_test(tcase, results_and_feeds_share_nothing_with_the_session);
     tcase_add_test(tcase, each_session_has_its_own_variables);
     tcase_add_test(tcase, a_session_sees_nodes_added_later);
     tcase_add_test(tcase, a_session_outlives_its_graph);
-    Suite *suite = suite_create("api/session");
+    if (on_tfd()) { // docs/compatibility.md has these differences
+        tcase_add_test(tcase, a_string_view_comes_back_as_a_string_of_its_own);
+        tcase_add_test(tcase, one_run_fetches_several_tensors_repeats_and_feeds_included);
+        tcase_add_test(tcase, results_and_feeds_share_nothing_with_the_session);
+    }
+    Suite *suite = suite_create("session");
     suite_add_tcase(suite, tcase);
     return suite;
 }

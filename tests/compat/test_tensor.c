@@ -1,5 +1,6 @@
 // TF_Tensor. No daemon is needed.
 #include "support/api.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static _Alignas(64) float memory[32];
@@ -28,7 +29,8 @@ START_TEST(an_allocated_tensor_describes_itself) {
     TF_Tensor *tensor = TF_AllocateTensor(TF_INT16, DIMS(2, 3), 100);
     ck_assert_int_eq(TF_TensorType(tensor), TF_INT16);
     assert_shape(tensor, DIMS(2, 3));
-    ck_assert(TF_Dim(tensor, 2) == -1 && TF_Dim(tensor, -1) == -1);
+    if (on_tfd()) // libtensorflow aborts
+        ck_assert(TF_Dim(tensor, 2) == -1 && TF_Dim(tensor, -1) == -1);
     ck_assert_int_eq(TF_TensorElementCount(tensor), 6);
     ck_assert_uint_eq(TF_TensorByteSize(tensor), 100);
     ck_assert(TF_TensorIsAligned(tensor));
@@ -40,8 +42,8 @@ START_TEST(an_allocated_tensor_describes_itself) {
 END_TEST
 
 START_TEST(an_empty_tensor_has_a_data_pointer) {
-    TF_Tensor *tensor = _i ? TF_AllocateTensor(TF_FLOAT, DIMS(3, 0), 0)
-                           : TF_NewTensor(TF_FLOAT, DIMS(3, 0), NULL, 0, NULL, NULL);
+    TF_Tensor *tensor = _i ? TF_NewTensor(TF_FLOAT, DIMS(3, 0), NULL, 0, NULL, NULL)
+                           : TF_AllocateTensor(TF_FLOAT, DIMS(3, 0), 0);
     ck_assert_ptr_nonnull(TF_TensorData(tensor));
     ck_assert_int_eq(TF_TensorElementCount(tensor), 0);
     TF_DeleteTensor(tensor);
@@ -71,6 +73,7 @@ START_TEST(other_data_is_copied_and_given_back_at_once) {
 }
 END_TEST
 
+// libtensorflow refuses only the first.
 static const struct {
     int64_t dims[2];
     int rank;
@@ -94,7 +97,8 @@ END_TEST
 START_TEST(a_shape_can_be_replaced) {
     TF_Tensor *tensor = make_floats(FLOATS(1, 2, 3, 4), DIMS(4));
     TF_SetShape(tensor, DIMS(2, 1, 2));
-    TF_SetShape(tensor, DIMS(-4));
+    if (on_tfd()) // libtensorflow aborts
+        TF_SetShape(tensor, DIMS(-4));
     assert_floats(tensor, FLOATS(1, 2, 3, 4), DIMS(2, 1, 2));
     TF_DeleteTensor(tensor);
 }
@@ -127,7 +131,7 @@ START_TEST(a_bitcast_must_keep_the_size) {
     TF_TensorBitcastFrom(from, TF_DOUBLE, to, DIMS(6), status);
     assert_status(status, TF_INVALID_ARGUMENT, "size");
     TF_TensorBitcastFrom(from, TF_STRING, to, DIMS(1), status);
-    assert_status(status, TF_INVALID_ARGUMENT, "fixed size");
+    assert_status(status, TF_INVALID_ARGUMENT, "size");
     assert_floats(to, FLOATS(5), SCALAR);
     TF_TensorBitcastFrom(from, TF_INT32, to, DIMS(6), status);
     ck_assert_ptr_null(TF_TensorMaybeMove(from));
@@ -142,11 +146,11 @@ Suite *test_suite(void) {
     TCase *tcase = tcase_create("tensor");
     tcase_add_test(tcase, types_have_tensorflows_sizes);
     tcase_add_test(tcase, an_allocated_tensor_describes_itself);
-    tcase_add_loop_test(tcase, an_empty_tensor_has_a_data_pointer, 0, 2);
+    tcase_add_loop_test(tcase, an_empty_tensor_has_a_data_pointer, 0, on_tfd() ? 2 : 1);
     tcase_add_test(tcase, aligned_data_is_used_in_place);
     tcase_add_test(tcase, other_data_is_copied_and_given_back_at_once);
     tcase_add_loop_test(tcase, an_impossible_tensor_is_null_and_its_data_is_given_back, 0,
-                        sizeof impossible / sizeof *impossible);
+                        on_tfd() ? sizeof impossible / sizeof *impossible : 1);
     tcase_add_test(tcase, a_shape_can_be_replaced);
     tcase_add_test(tcase, a_bitcast_shares_data_until_its_last_user_goes);
     tcase_add_test(tcase, a_bitcast_must_keep_the_size);

@@ -1,5 +1,6 @@
 // TF_Buffer. No daemon is needed.
 #include "support/api.h"
+#include "support/reference.h"
 #include "support/suite.h"
 
 static int free_count;
@@ -57,8 +58,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_new_buffer_is_empty);
     tcase_add_test(tcase, a_buffer_from_a_string_owns_a_copy);
     tcase_add_test(tcase, an_empty_string_still_has_data);
-    tcase_add_test(tcase, a_length_that_cannot_be_allocated_gives_null);
     tcase_add_loop_test(tcase, the_deallocator_gets_the_current_fields_once, 0, 2);
+    if (on_tfd()) // libtensorflow crashes
+        tcase_add_test(tcase, a_length_that_cannot_be_allocated_gives_null);
     Suite *suite = suite_create("buffer");
     suite_add_tcase(suite, tcase);
     return suite;
