@@ -147,7 +147,9 @@ static Status *read_numbers(Shards *shards, const Source *source, Tensor *tensor
         *tensor = (Tensor){stored->dtype, twin->data, buffer_ref(twin), stored->shape};
         return NULL;
     }
-    TRY(tensor_new(stored->dtype, &stored->shape, tensor));
+    Buffer *buffer = NULL;
+    TRY(buffer_new_lasting(size, &buffer));
+    *tensor = (Tensor){stored->dtype, buffer->data, buffer, stored->shape};
     TRY(read_verified(source, tensor->data));
     return source->keep ? remember(shards, &fingerprint, tensor->buffer) : NULL;
 }

@@ -135,16 +135,22 @@ void weight_cache_derive(WeightCache *cache, const Tensor *derived, const Tensor
     remember_digest(cache, derived, XXH3_128bits_withSeed(parts, sizeof parts, 1));
 }
 
-void weight_cache_forget(WeightCache *cache, const Tensor *derived) {
+void weight_cache_let_go(WeightCache *cache, Tensor *source) {
+    const Buffer *address = source->buffer;
+    tensor_done(source);
     pthread_mutex_lock(&cache->lock);
-    Entry *entry = map_remove(&cache->entries, &derived->buffer, sizeof(Buffer *));
+    Entry *entry = map_get(&cache->entries, &address, sizeof(Buffer *));
+    bool is_unused = entry && object_is_unique(&entry->buffer->object);
+    if (is_unused)
+        map_remove(&cache->entries, &address, sizeof(Buffer *));
     pthread_mutex_unlock(&cache->lock);
-    entry_free(entry);
+    if (is_unused)
+        entry_free(entry);
 }
 
-static Status *pack(const Tensor *source, const Packing *packing, Buffer **ret) {
+static Status *pack(const Tensor *source, const Packing *packing, bool lasts, Buffer **ret) {
     CLEANUP(buffer_unrefp) Buffer *packed = NULL;
-    TRY(buffer_new_lasting(packing->packed_size, &packed));
+    TRY((lasts ? buffer_new_lasting : buffer_new)(packing->packed_size, &packed));
     TRY(packing->pack(packing->context, source, packed->data));
     *ret = take_pointer(&packed);
     return NULL;
@@ -162,7 +168,7 @@ static Buffer *find_packed(WeightCache *cache, const Key *key, Buffer *packed) {
 Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing *packing,
                          Buffer **ret) {
     if (!cache)
-        return pack(source, packing, ret);
+        return pack(source, packing, false, ret);
     size_t shape_size = (size_t)source->shape.rank * sizeof source->shape.dims[0];
     Key key = {
         digest_of(cache, source),
@@ -173,7 +179,7 @@ Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing
     if (*ret)
         return NULL;
     CLEANUP(buffer_unrefp) Buffer *packed = NULL;
-    TRY(pack(source, packing, &packed));
+    TRY(pack(source, packing, true, &packed));
     bytes_packed += packed->size;
     *ret = find_packed(cache, &key, packed);
     return *ret ? NULL : status_no_memory();

@@ -25,10 +25,12 @@ Status *weight_cache_get(WeightCache *cache, const Tensor *source, const Packing
                          Buffer **ret);
 
 // Says that `derived` follows from `original` and the `size` bytes of `recipe` alone, so that it
-// need not be hashed. The cache keeps `derived` until it is told to forget it, or is trimmed.
+// need not be hashed.
 void weight_cache_derive(WeightCache *cache, const Tensor *derived, const Tensor *original,
                          const void *recipe, size_t size);
-void weight_cache_forget(WeightCache *cache, const Tensor *derived);
+
+// Releases a source. If only the cache is left holding it, that does not wait for a trim.
+void weight_cache_let_go(WeightCache *cache, Tensor *source);
 
 // Drops what nobody else uses any more.
 void weight_cache_trim(WeightCache *cache);

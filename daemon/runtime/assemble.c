@@ -1,6 +1,7 @@
 #include "runtime/assemble.h"
 
 #include "base/util.h"
+#include "ops/weight_cache.h"
 #include "runtime/flow.h"
 #include "runtime/storage.h"
 
@@ -147,10 +148,28 @@ static Status *add_releases(Assembly *assembly) {
 }
 
 // Frees each weight as soon as all its users have packed it, which keeps the peak low.
-static void drop_spent_inputs(const Instr *instr, uint32_t spent) {
-    for (int i = 0; i < instr->in_count && i < FLAGGED_INPUTS; i++)
-        if ((spent >> i & 1) && --instr->in[i]->use_count == 0)
-            tensor_done(&instr->in[i]->tensor);
+static void drop_spent_inputs(const Instr *instr, uint32_t spent, WeightCache *weights) {
+    for (int i = 0; i < instr->in_count && i < FLAGGED_INPUTS; i++) {
+        Value *input = instr->in[i];
+        if ((spent >> i & 1) && --input->use_count == 0)
+            weight_cache_let_go(weights, &input->tensor);
+    }
+}
+
+static Status *scale_inputs(const Instr *instr, WeightCache *weights) {
+    for (int i = 0; i < instr->in_count; i++) {
+        Value *input = instr->in[i];
+        const Scaling *scaling = take_pointer(&input->scaling);
+        if (!scaling)
+            continue;
+        Tensor scaled;
+        TRY(scaling_apply(scaling, &input->tensor, &scaled));
+        weight_cache_derive(weights, &scaled, &input->tensor, scaling,
+                            scaling_size(scaling->channels));
+        weight_cache_let_go(weights, &input->tensor);
+        input->tensor = scaled;
+    }
+    return NULL;
 }
 
 static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, Operands *operands,
@@ -167,7 +186,7 @@ static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, Operands
     }
     if (step->kernel.scratch_size > plan->scratch_size)
         plan->scratch_size = step->kernel.scratch_size;
-    drop_spent_inputs(instr, step->kernel.spent_inputs);
+    drop_spent_inputs(instr, step->kernel.spent_inputs, plan->weights);
     return NULL;
 }
 
@@ -175,6 +194,7 @@ static Status *prepare_steps(Assembly *assembly, const Cancel *cancel) {
     CLEANUP(operands_done) Operands operands = {0};
     for (size_t i = 0; i < assembly->program->instr_count; i++) {
         Step *step = assembly->step_of[i] < 0 ? NULL : &assembly->plan->steps[assembly->step_of[i]];
+        TRY(scale_inputs(assembly->program->instrs[i], assembly->plan->weights));
         if (step && !step->is_dynamic)
             TRY(prepare_step(assembly->plan, step, assembly->program->instrs[i], &operands,
                              cancel));

@@ -5,6 +5,7 @@
 #include "ops/resources.h"
 #include "ops/table/table.h"
 #include "ops/variable.h"
+#include "runtime/loop_ops.h"
 
 // NULL for another kind of resource.
 static Tensor *value_of(const Resource *resource) {
@@ -95,9 +96,10 @@ static bool holds_handle(const Plan *plan, int slot) {
     return plan->slots[slot].tensor.dtype == DT_RESOURCE;
 }
 
-// Arrays and stacks belong to the run that makes them.
+// Arrays, stacks and a loop's cells belong to the run that makes them.
 static bool keeps_to_its_run(const Op *op) {
-    return strncmp(op->name, "TensorArray", strlen("TensorArray")) == 0 ||
+    return op == &blank_op || op == &cell_op ||
+           strncmp(op->name, "TensorArray", strlen("TensorArray")) == 0 ||
            strncmp(op->name, "Stack", strlen("Stack")) == 0;
 }
 

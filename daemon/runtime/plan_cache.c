@@ -51,27 +51,17 @@ static Lease begin_lease(PlanCache *cache, CacheEntry *entry) {
     entry->last_used = ++cache->clock;
     if (lease.workspace)
         entry->idle_workspaces = lease.workspace->next;
-    if (cache->idle_count > 0)
-        lease.memory = cache->idle_memory[--cache->idle_count];
     return lease;
 }
 
-// Outside it: makes what was not. One block of memory serves all plans, and grows to the largest.
+// Outside it: makes a workspace if none was.
 static Status *complete_lease(PlanCache *cache, Lease lease, Lease *ret) {
-    Plan *plan = lease.entry->plan;
-    size_t size = workspace_memory_size(plan);
-    if (lease.memory && lease.memory->size < size)
-        buffer_unref(take_pointer(&lease.memory));
-    Status *status = lease.memory ? NULL : buffer_new_lasting(size, &lease.memory);
-    if (!status && !lease.workspace)
-        status = workspace_new(plan, &lease.workspace);
-    if (status) {
+    Status *status = lease.workspace ? NULL : workspace_new(lease.entry->plan, &lease.workspace);
+    if (status)
         plan_cache_return(cache, &lease);
-        return status;
-    }
-    workspace_bind_memory(lease.workspace, lease.memory->data);
-    *ret = lease;
-    return NULL;
+    else
+        *ret = lease;
+    return status;
 }
 
 Status *plan_cache_lease(PlanCache *cache, PlanKey key, uint64_t epoch, Lease *ret) {
@@ -144,6 +134,21 @@ Status *plan_cache_add(PlanCache *cache, PlanKey key, uint64_t epoch, Plan *plan
         evicted = next;
     }
     return complete_lease(cache, lease, ret);
+}
+
+// One block of memory serves all plans, and grows to the largest.
+Status *plan_cache_lend_memory(PlanCache *cache, Lease *lease) {
+    pthread_mutex_lock(&cache->lock);
+    if (cache->idle_count > 0)
+        lease->memory = cache->idle_memory[--cache->idle_count];
+    pthread_mutex_unlock(&cache->lock);
+    size_t size = workspace_memory_size(lease->entry->plan);
+    if (lease->memory && lease->memory->size < size)
+        buffer_unref(take_pointer(&lease->memory));
+    if (!lease->memory)
+        TRY(buffer_new_lasting(size, &lease->memory));
+    workspace_bind_memory(lease->workspace, lease->memory->data);
+    return NULL;
 }
 
 void plan_cache_return(PlanCache *cache, Lease *lease) {

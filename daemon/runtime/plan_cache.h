@@ -35,13 +35,16 @@ typedef struct PlanCache {
 void plan_cache_init(PlanCache *cache, size_t max_plans);
 void plan_cache_done(PlanCache *cache);
 
-// A workspace, with its memory bound, for the plan that was stored under `key` in this epoch. The
+// A workspace for the plan that was stored under `key` in this epoch. The
 // lease is left empty if there is no such plan.
 Status *plan_cache_lease(PlanCache *cache, PlanKey key, uint64_t epoch, Lease *ret);
 
 // Stores `plan`, dropping those of earlier epochs and, if need be, the least recently used; and
 // leases it.
 Status *plan_cache_add(PlanCache *cache, PlanKey key, uint64_t epoch, Plan *plan, Lease *ret);
+
+// Binds memory to the lease's workspace, which can then run.
+Status *plan_cache_lend_memory(PlanCache *cache, Lease *lease);
 
 void plan_cache_return(PlanCache *cache, Lease *lease);
 

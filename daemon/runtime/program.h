@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "ops/op.h"
+#include "ops/scaling.h"
 
 typedef struct Instr Instr;
 typedef struct Value Value;
@@ -17,6 +18,9 @@ struct Value {
     Instr *producer;    // NULL for a feed, and for a constant that no instruction gave
     int index;          // among the producer's outputs
     Value *replacement; // stands for this value from now on
+    // Of a fused op's weights: what `tensor` is still to be multiplied by, so no pass may read its
+    // elements. That is left to the last moment, or a plan would need a copy of all its weights.
+    const Scaling *scaling;
 
     // As of the last prune.
     int use_count;    // counting fetches

@@ -324,6 +324,7 @@ static Status *lease_for(Run *run, Session *session, int max_threads) {
 
 static Status *execute_lease(void *context) {
     Run *run = context;
+    TRY(plan_cache_lend_memory(&run->session->plans, &run->lease));
     return execute(run->lease.workspace, run->request->feed_values, &run->host, run->outputs);
 }
 
@@ -340,7 +341,7 @@ static Status *run_cached(Run *run) {
     int cores = run->lease.workspace->plan->threads;
     if (cores == 1)
         return execute_lease(run);
-    // A run that waits needs no memory, and afterwards gets the block that is warmest.
+    // A run that waits needs no workspace, and afterwards gets the one that is warmest.
     plan_cache_return(&run->session->plans, &run->lease);
     TRY(turn_begin(team_is_ready() ? cores : 1, run->host.cancel, &cores));
     Status *status = run_in_turn(run, session, cores);

@@ -294,10 +294,13 @@ Status *handle_run(Task *task) {
     Host host = host_for(&files);
     host.kernels = &kernels.kernels;
     host.trace = trace_level > 0 ? &trace : NULL;
+    uint64_t plans_made = session_plans_made();
     Status *status = run->partial_run
                          ? partial_run_continue(&handle->partial_runs, run->partial_run, &request,
                                                 &host, outputs.items)
                          : session_run(handle->session, &request, &host, outputs.items);
+    if (session_plans_made() != plans_made)
+        janitor_trim_soon();
     task->response.wrote_state = host.wrote_state;
     if (status) {
         outputs.count = 0;

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "support/building.h"
@@ -217,19 +216,11 @@ START_TEST(a_copy_is_given_its_own_asset_paths) {
 }
 END_TEST
 
-// The daemon trusts a file's times once they are more than three seconds old.
-static void let_settle(const char *name) {
-    struct stat facts;
-    ck_assert_int_eq(stat(scratch_path(name), &facts), 0);
-    while (time(NULL) <= facts.st_ctime + 3)
-        usleep(50000);
-}
-
 START_TEST(files_rewritten_in_place_are_never_stale) {
     const char *directory = write_model("model", WIDE, 2, "init");
     write_model("next", WIDE, 3, "init");
     if (_i)
-        let_settle("model/" SHARD);
+        await_settled("model/" SHARD);
     reopen(&first, directory);
     forget_growth();
     reopen(&second, directory);

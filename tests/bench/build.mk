@@ -77,3 +77,4 @@ need-reference:
 	         "tensorflow-cpu=2.19.1 'libtensorflow=2.19.1=cpu*'"; exit 1; } >&2
 
 include tests/bench/kernels.mk
+include tests/bench/sharing.mk

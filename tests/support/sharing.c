@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "support/building.h"
 #include "support/custom.h"
@@ -52,6 +55,14 @@ const char *write_model(const char *name, int width, float weight, const char *i
     free(graph_text);
     write_weights(scratch_path(name), width, weight);
     return scratch_path(name);
+}
+
+void await_settled(const char *name) {
+    const int settling_seconds = 3;
+    struct stat facts;
+    ck_assert_int_eq(stat(scratch_path(name), &facts), 0);
+    while (time(NULL) <= facts.st_ctime + settling_seconds)
+        usleep(50000);
 }
 
 float weight_of(const TestModel *model, int rows, int width) {

@@ -15,6 +15,9 @@ enum {
 // the asset "words.txt" unless its init op is "init". Returns its path.
 const char *write_model(const char *name, int width, float weight, const char *init_op);
 
+// Waits until the daemon would trust the times of that file in the scratch directory.
+void await_settled(const char *name);
+
 // Runs y on `rows` rows of ones, and gives the weight that every element of y agrees on.
 float weight_of(const TestModel *model, int rows, int width);
 

@@ -32,8 +32,11 @@ Error *error_bad_input(const char *pattern, ...) {
 Error *error_from_status(const TF_Status *status, ExitCode code) {
     if (TF_GetCode(status) == TF_OK)
         return NULL;
-    return error_new(TF_GetCode(status) == TF_UNAVAILABLE ? EXIT_NO_DAEMON : code, "%s",
-                     TF_Message(status));
+    TF_Code cause = TF_GetCode(status);
+    Error *error =
+        error_new(cause == TF_UNAVAILABLE ? EXIT_NO_DAEMON : code, "%s", TF_Message(status));
+    error->cause = cause;
+    return error;
 }
 
 Error *error_prefix(Error *error, const char *pattern, ...) {

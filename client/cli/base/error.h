@@ -18,7 +18,8 @@ typedef enum ExitCode {
 typedef struct Error {
     ExitCode code;
     char *message;
-    char *hint; // or NULL
+    char *hint;    // or NULL
+    TF_Code cause; // if it came from a status
 } Error;
 
 #define NEW_ERROR __attribute__((returns_nonnull, warn_unused_result))

@@ -264,15 +264,14 @@ static Status *scaled_weights(const Fusion *fusion, Value **ret) {
     *ret = original;
     if (!scales)
         return NULL;
-    TRY(new_floats(fusion->program, &original->tensor.shape, ret));
-    const float *source = original->tensor.data;
-    float *target = (*ret)->tensor.data;
-    int64_t depth = tensor_count(&original->tensor) / fusion->channels;
-    int64_t rows = fusion->channels_lead ? fusion->channels : depth;
-    int64_t columns = fusion->channels_lead ? depth : fusion->channels;
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < columns; column++)
-            *target++ = (float)(*source++ * fusion->scale[fusion->channels_lead ? row : column]);
+    Scaling *scaling = arena_alloc(&fusion->program->arena, 1, scaling_size(fusion->channels));
+    if (!scaling)
+        return status_no_memory();
+    scaling->channels = fusion->channels;
+    scaling->run = fusion->channels_lead ? tensor_count(&original->tensor) / fusion->channels : 1;
+    memcpy(scaling->factors, fusion->scale, (size_t)fusion->channels * sizeof(double));
+    TRY(program_constant(fusion->program, &original->tensor, ret));
+    (*ret)->scaling = scaling;
     return NULL;
 }
 
@@ -311,9 +310,9 @@ static Status *rewrite(Fusion *fusion) {
     for (int64_t c = 0; c < fusion->channels; c++)
         ((float *)in[FUSED_BIAS]->tensor.data)[c] = (float)fusion->shift[c];
     // Constants can overflow when multiplied together, though the chain's results do not.
-    bool is_scaled = in[FUSED_WEIGHTS] != fusion->product->in[1];
+    const Scaling *scaling = in[FUSED_WEIGHTS]->scaling;
     if (!is_finite(&in[FUSED_BIAS]->tensor) ||
-        (is_scaled && !is_finite(&in[FUSED_WEIGHTS]->tensor)))
+        (scaling && !scaling_is_safe(scaling, &in[FUSED_WEIGHTS]->tensor)))
         return NULL;
     TRY(set_activation(fusion));
     return replace_chain(fusion, in);

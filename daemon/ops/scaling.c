@@ -1,0 +1,42 @@
+#include "ops/scaling.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "base/util.h"
+
+// Without their signs, floats are ordered as their bits are, and NaN is above them all.
+static float largest_magnitude(const float *numbers, int64_t count) {
+    int32_t largest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t bits;
+        memcpy(&bits, &numbers[i], sizeof bits);
+        bits &= INT32_MAX;
+        largest = bits > largest ? bits : largest;
+    }
+    float magnitude;
+    memcpy(&magnitude, &largest, sizeof magnitude);
+    return magnitude;
+}
+
+bool scaling_is_safe(const Scaling *scaling, const Tensor *weights) {
+    double largest = largest_magnitude(weights->data, tensor_count(weights));
+    for (int64_t c = 0; c < scaling->channels; c++)
+        if (!(largest * fabs(scaling->factors[c]) <= FLT_MAX))
+            return false;
+    return true;
+}
+
+Status *scaling_apply(const Scaling *scaling, const Tensor *weights, Tensor *ret) {
+    TRY(tensor_new(DT_FLOAT, &weights->shape, ret));
+    const float *source = weights->data, *end = source + tensor_count(weights);
+    float *target = ret->data;
+    int64_t channels = scaling->channels, run = scaling->run;
+    while (source < end && run == 1)
+        for (int64_t c = 0; c < channels; c++)
+            *target++ = (float)(*source++ * scaling->factors[c]);
+    for (int64_t c = 0; source < end; c++)
+        for (int64_t i = 0; i < run; i++)
+            *target++ = (float)(*source++ * scaling->factors[c]);
+    return NULL;
+}
