@@ -6,12 +6,12 @@ HEADERS := $(patsubst client/%,%,$(shell find client/include -name '*.h'))
 UNITS := $(wildcard systemd/*/*.service systemd/*/*.socket)
 PROTOS := proto/tfd.proto proto/check.proto
 # The drop-in has a directory of its own, so it never replaces a real libtensorflow.
-LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a \
+LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a tfd/redirect.so \
              $(foreach name,libtensorflow libtensorflow_framework,tfd/$(name).so.2 tfd/$(name).so)
 # So do the headers, which have TensorFlow's paths.
 INSTALLED = bin/tfd bin/tfctl $(LIBRARIES:%=lib/%) $(HEADERS:include/%=include/tfd/%) \
             $(UNITS:%=lib/%) lib/pkgconfig/tfclient.pc share/man/man1/tfctl.1 share/man/man8/tfd.8 \
-            $(PROTOS:proto/%=share/tfd/%) share/tfd/tfd.conf lib/sysusers.d/tfd.conf
+            $(PROTOS:proto/%=share/tfd/%) share/bash-completion/completions/tfctl share/tfd/tfd.conf lib/sysusers.d/tfd.conf
 
 .PHONY: install uninstall
 install: all
@@ -25,6 +25,7 @@ install: all
 	    > $(ROOT)/lib/pkgconfig/tfclient.pc
 	install -m 644 $(PROTOS) systemd/tfd.conf $(ROOT)/share/tfd
 	install -m 644 systemd/tfd.sysusers $(ROOT)/lib/sysusers.d/tfd.conf
+	install -m 644 client/cli/completion.bash $(ROOT)/share/bash-completion/completions/tfctl
 	install -m 644 docs/tfctl.1 $(ROOT)/share/man/man1
 	install -m 644 docs/tfd.8 $(ROOT)/share/man/man8
 	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi

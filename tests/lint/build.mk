@@ -5,7 +5,7 @@ find_sources = $(sort $(shell find $(SOURCE_DIRS) -name '$(1)'))
 C_SOURCES = $(call find_sources,*.c)
 C_FILES = $(C_SOURCES) $(call find_sources,*.h) $(call find_sources,*.inc)
 PYTHON_FILES = $(call find_sources,*.py)
-SHELL_FILES = .ci/run $(call find_sources,*.sh)
+SHELL_FILES = .ci/run $(call find_sources,*.sh) $(call find_sources,*.bash)
 PYTHON_SETTINGS := tests/lint/pyproject.toml
 RUFF_FLAGS = --config $(PYTHON_SETTINGS) --cache-dir $(BUILD)/ruff
 

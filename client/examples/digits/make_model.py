@@ -77,6 +77,12 @@ def main() -> None:
         np.save(HERE / "samples" / f"{digit}.npy", images[index].astype(np.uint8))
     np.savetxt(HERE / "samples" / "answers.txt", answers[firsts], fmt="%.6e")
 
+    seven = np.rint(images[firsts[7]] * 255 / 16).astype(np.uint8)
+    (HERE / "samples" / "7.png").write_bytes(tf.io.encode_png(seven).numpy())
+    header = ",".join(["digit", *(f"p{i}" for i in range(64))])
+    table = np.column_stack([range(10), images[firsts].reshape(10, -1)])
+    np.savetxt(HERE / "samples" / "all.csv", table, "%d", ",", header=header, comments="")
+
 
 if __name__ == "__main__":
     main()
