@@ -7,10 +7,9 @@ enum {
 INLINE float sum_of_lanes(Vector sum) {
     float lanes[LANES];
     store(lanes, sum, LANES);
-    UNROLL (halvings, 1, __builtin_ctz(LANES) + 1)
-        UNROLL (i, 0, LANES >> halvings)
-            lanes[i] += lanes[i + (LANES >> halvings)];
-    return lanes[0];
+    UNROLL (i, 4, LANES)
+        lanes[i % 4] += lanes[i];
+    return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
 }
 
 INLINE void add_terms(Vector *sums, const float *input, int64_t pixel_step, const float *filter,
