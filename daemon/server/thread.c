@@ -21,6 +21,9 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t ended;
     size_t count;
+    // Each thread that ends joins the one before it, so only the last may still be exiting.
+    pthread_t last_ended;
+    bool last_is_joinable;
 } threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline) {
@@ -28,6 +31,12 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
         return pthread_cond_wait(condition, mutex) == 0;
     struct timespec time = {deadline / 1000000000, deadline % 1000000000};
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &time) != ETIMEDOUT;
+}
+
+static void join_last_ended(void) {
+    if (threads.last_is_joinable)
+        pthread_join(threads.last_ended, NULL);
+    threads.last_is_joinable = false;
 }
 
 static void *thread_main(void *argument) {
@@ -38,6 +47,9 @@ static void *thread_main(void *argument) {
     memory_settle();
 
     LOCKED(&threads.lock);
+    join_last_ended();
+    threads.last_ended = pthread_self();
+    threads.last_is_joinable = true;
     threads.count--;
     pthread_cond_broadcast(&threads.ended);
     return NULL;
@@ -54,7 +66,6 @@ Status *thread_start(const char *name, void (*work)(void *context), void *contex
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     int error = pthread_create(&thread, &attributes, thread_main, start);
     pthread_attr_destroy(&attributes);
     if (error) {
@@ -70,5 +81,6 @@ bool threads_wait(int64_t deadline) {
     while (threads.count > 0)
         if (!wait_until(&threads.ended, &threads.lock, deadline))
             return false;
+    join_last_ended();
     return true;
 }

@@ -1,4 +1,4 @@
-// The worker's own threads, which nobody joins, and locking by scope.
+// The worker's own threads, which their starters need not join, and locking by scope.
 #pragma once
 
 #include <pthread.h>
@@ -25,5 +25,6 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
 // Calls `work(context)` on a new thread. `name` is a literal of at most 15 bytes.
 Status *thread_start(const char *name, void (*work)(void *context), void *context);
 
-// Waits until all of those calls have returned. False if `deadline` comes first.
+// Waits until all of those threads have ended, destructors included. False if `deadline` comes
+// first.
 bool threads_wait(int64_t deadline);
