@@ -2,6 +2,11 @@
 
 #include "base/util.h"
 
+// A loop over the levels of an image pyramid comes back to each size on the next run.
+enum {
+    MAX_SPECIALIZATIONS = 12
+};
+
 static Tensor **point_at_slots(Workspace *workspace, SlotList list) {
     Tensor **pointers = arena_alloc(&workspace->arena, (size_t)list.count, sizeof(Tensor *));
     for (int i = 0; pointers && i < list.count; i++)
@@ -73,11 +78,17 @@ Status *workspace_new(Plan *plan, Workspace **ret) {
     return NULL;
 }
 
+static void release_local(const Op *op, void **local) {
+    if (*local)
+        op->release_local(take_pointer(local));
+}
+
 static void release_kernel_state(StepState *own) {
-    if (own->local)
-        own->call.op->release_local(take_pointer(&own->local));
-    if (own->specialization)
-        kernel_done(&own->specialization->kernel);
+    release_local(own->call.op, &own->local);
+    for (Specialization *kept = own->specialization; kept; kept = kept->older) {
+        release_local(own->call.op, &kept->local);
+        kernel_done(&kept->kernel);
+    }
 }
 
 void workspace_free(Workspace *workspace) {
@@ -122,7 +133,8 @@ static bool still_fits(const Specialization *specialization, const Call *call) {
 static Status *prepare_again(const Plan *plan, const Step *step, StepState *own) {
     Specialization *specialization = own->specialization;
     const Call *call = &own->call;
-    release_kernel_state(own);
+    release_local(call->op, &own->local);
+    kernel_done(&specialization->kernel);
     for (int i = 0; i < call->in_count; i++) {
         specialization->operands[i] = plan->slots[step->in.slots[i]].tensor;
         specialization->operands[i].shape = call->in[i]->shape;
@@ -132,6 +144,25 @@ static Status *prepare_again(const Plan *plan, const Step *step, StepState *own)
     Preparation preparation = step_preparation(plan, step, specialization->in, specialization->out);
     preparation.cancel = call->host->cancel;
     return kernel_prepare(&preparation, &specialization->kernel);
+}
+
+// Makes the one that fits the latest, or else an unused one, or else the oldest.
+static Status *switch_specialization(Workspace *workspace, const Step *step, StepState *own) {
+    Specialization **link = &own->specialization;
+    for (int count = 1; (*link)->kernel.op && !still_fits(*link, &own->call); count++) {
+        if (count == MAX_SPECIALIZATIONS)
+            break;
+        link = &(*link)->older;
+        if (!*link && !(*link = new_specialization(workspace, step)))
+            return status_no_memory();
+    }
+    Specialization *chosen = *link;
+    own->specialization->local = own->local;
+    own->local = take_pointer(&chosen->local);
+    *link = chosen->older;
+    chosen->older = own->specialization;
+    own->specialization = chosen;
+    return still_fits(chosen, &own->call) ? NULL : prepare_again(workspace->plan, step, own);
 }
 
 static Status *reserve_dynamic_scratch(Workspace *workspace, size_t size) {
@@ -149,7 +180,7 @@ Status *workspace_specialize(Workspace *workspace, int step_index) {
     if (!step->op->prepare)
         return NULL;
     if (!still_fits(own->specialization, call))
-        TRY(prepare_again(workspace->plan, step, own));
+        TRY(switch_specialization(workspace, step, own));
     TRY(reserve_dynamic_scratch(workspace, own->specialization->kernel.scratch_size));
     call->state = own->specialization->kernel.state;
     call->scratch = workspace->dynamic_scratch->data;

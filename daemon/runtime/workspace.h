@@ -4,18 +4,20 @@
 
 #include "runtime/plan.h"
 
-// A dynamic step's kernel, as prepared for the shapes that it last met.
+// A dynamic step's kernel, as prepared for some shapes that it has met.
 typedef struct Specialization {
     Kernel kernel;
     Tensor *operands; // the inputs and then the outputs, with data only for constants
     const Tensor **in;
     Tensor **out;
+    void *local; // while another is in use
+    struct Specialization *older;
 } Specialization;
 
 typedef struct StepState {
     Call call;
     void *local;
-    Specialization *specialization; // NULL unless the step is dynamic
+    Specialization *specialization; // the latest; NULL unless the step is dynamic
 } StepState;
 
 typedef struct Workspace {

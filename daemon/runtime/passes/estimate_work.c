@@ -32,6 +32,9 @@ static double work_of(const Instr *instr, const Operands *operands) {
     double moved = WORK_PER_ELEMENT * (known_elements(instr->in, instr->in_count) + written);
     if (instr_is(instr, OP_READS_STATE | OP_SETS_OUTPUTS))
         return 0;
+    // Of a table, such as an embedding, a step reads only the rows that it gives.
+    if (!op->cost && instr->in_count > 1 && value_is_constant(instr->in[0]))
+        return 2 * WORK_PER_ELEMENT * written;
     if (!op->cost)
         return moved;
     // A product whose size shows only at run time is guessed to use each weight some dozens of
