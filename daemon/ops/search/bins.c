@@ -45,6 +45,7 @@ static Status *run_bincount(Call *call) {
     TRY(tensor_fill(bins, NULL, call->host->cancel));
     bool adds = !attr_bool(call->attrs, "binary_output");
     bool is_weighted = adds && tensor_count(weights) > 0;
+    bool counts_integers = adds && !is_weighted && dtype_class(bins->dtype) == CLASS_SIGNED;
     CLEANUP(combiner_done) Combiner combiner = {0};
     TRY(combiner_init(&combiner, adds ? "AddV2" : NULL, bins->dtype, 1, false, call->host));
     max_align_t one;
@@ -57,8 +58,13 @@ static Status *run_bincount(Call *call) {
         int64_t value = index_at(values, i);
         if (value < 0)
             return status_invalid("the values must not be negative, but one is %" PRId64, value);
-        if (value < size)
-            TRY(combiner_run(&combiner, tensor_at(bins, i / columns * size + value),
+        if (value >= size)
+            continue;
+        int64_t bin = i / columns * size + value;
+        if (counts_integers)
+            tensor_set_int(bins, bin, tensor_int(bins, bin) + 1);
+        else
+            TRY(combiner_run(&combiner, tensor_at(bins, bin),
                              is_weighted ? tensor_at(weights, i) : &one));
     }
     return NULL;

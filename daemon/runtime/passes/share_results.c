@@ -44,10 +44,15 @@ static void add_input(Key *key, const Value *value) {
     const Tensor *tensor = &value->tensor;
     bool is_small = tensor->data && tensor_bytes(tensor) <= SMALL_CONSTANT_BYTES;
     add_number(key, is_small ? -(int64_t)tensor->dtype : value->id);
-    if (is_small) {
-        add_sized(key, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
+    if (!is_small)
+        return;
+    add_sized(key, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
+    const TString *strings = tensor->data;
+    if (tensor->dtype == DT_STRING)
+        for (int64_t i = 0; i < tensor_count(tensor); i++)
+            add_sized(key, strings[i].data, strings[i].size);
+    else
         add_bytes(key, tensor->data, tensor_bytes(tensor));
-    }
 }
 
 static void add_attr(Key *key, const Attr *attr) {
