@@ -26,6 +26,6 @@ size_t memory_charged_in_heap(void);
 size_t memory_in_use(void);
 
 // There is none at first.
-void memory_set_limit(size_t limit);
+void memory_set_limit(size_t size);
 // What has been found to be in use without having been charged.
 void memory_set_overhead(size_t size);

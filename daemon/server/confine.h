@@ -6,7 +6,8 @@
 // is a system call that takes a path.
 //
 // A build with AddressSanitizer or ThreadSanitizer is for tests only. Their reports need to read
-// files, and the leak check needs to trace this process from a second one, so it can do both.
+// files, and the leak check needs to trace this process from a second one, so it can read files,
+// start processes and trace those.
 #pragma once
 
 #include "server/settings.h"

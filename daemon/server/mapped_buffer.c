@@ -16,11 +16,11 @@ static void unmap(void *context) {
 // The pages are charged because the worker may be the one to touch them, and the last to hold them.
 Status *buffer_from_mapping(Mapping mapping, bool shared, Buffer **ret) {
     Mapping *kept = malloc(sizeof *kept);
-    Status *status = kept ? memory_charge_pages(mapping.size) : status_no_memory();
-    if (status) {
+    Status *status = kept ? memory_charge_pages(mapping.size) : NULL;
+    if (!kept || status) {
         free(kept);
         mapping_done(&mapping);
-        return status;
+        return status ? status : status_no_memory();
     }
     *kept = mapping;
     census.mapped_bytes += mapping.size;

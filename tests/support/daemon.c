@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char PROGRAM[] = BUILD_DIR "/bin/tfd";
 static const char LOG_NAME[] = "tfd.log";
 static const char CONFIG_NAME[] = "tfd.conf";
 
@@ -77,7 +78,7 @@ void daemon_setup(void) {
     int log[2];
     ck_assert_int_eq(pipe2(log, O_CLOEXEC), 0);
     const char *tee[] = {"tee", scratch_path(LOG_NAME), NULL};
-    const char *tfd[] = {BUILD_DIR "/bin/tfd", "--socket", path, "--config", config, NULL};
+    const char *tfd[] = {PROGRAM, "--socket", path, "--config", config, NULL};
     logger = spawn(tee, log[0], STDERR_FILENO, 0);
     listener = spawn(tfd, STDIN_FILENO, log[1], SIGKILL);
     close(log[0]);
