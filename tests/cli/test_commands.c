@@ -2,19 +2,10 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/exit_codes.h"
 #include "support/daemon.h"
 #include "support/shell.h"
 #include "support/suite.h"
-
-// As docs/tfctl.1 lists them.
-enum {
-    FAILED = 1,
-    USAGE,
-    BAD_MODEL,
-    BAD_INPUT,
-    NO_DAEMON,
-    TIMED_OUT,
-};
 
 START_TEST(help_and_version_need_no_daemon) {
     daemon_stop();

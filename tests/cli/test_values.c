@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/exit_codes.h"
 #include "support/daemon.h"
 #include "support/shell.h"
 #include "support/suite.h"
@@ -10,10 +11,6 @@
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 // The `data, size` of a string literal that may hold zeros.
 #define BYTES(literal) literal, sizeof(literal) - 1
-
-enum {
-    BAD_INPUT = 4,
-};
 
 static Outcome echo(const char *type, const char *value, const char *options) {
     return shell("tfctl run graphs/each_type.pb --input '%s=%s' --output %s_out %s", type, value,

@@ -87,6 +87,11 @@ static Error *check_graph_file(Check *check, TF_Status *status) {
         return failure;
     if (!failure && check->outputs.count == 0)
         TRY(guess_outputs(check));
+    if (check->model.is_pinned) {
+        check->model.graph_def = allocated(TF_NewBuffer());
+        TF_GraphToGraphDef(check->model.graph, check->model.graph_def, status);
+        TRY(error_from_status(status, EXIT_BAD_MODEL));
+    }
     error_free(failure); // the report names that op, and any others
     TFD_CheckGraphDef(check->model.graph_def, check->inputs.items, (int)check->inputs.count,
                       check->outputs.items, (int)check->outputs.count, check->answer, status);

@@ -130,6 +130,12 @@ static void print_meta_graph(const MetaGraph *meta_graph) {
     }
 }
 
+static int compare_tags(const void *left, const void *right) {
+    AUTO_FREE char *a = meta_graph_tags(left);
+    AUTO_FREE char *b = meta_graph_tags(right);
+    return strcmp(a, b);
+}
+
 static Error *show_signatures(const MetaGraph *meta_graph, const char *name) {
     const Tensorflow__MetaGraphDef *proto = meta_graph->proto;
     if (!name)
@@ -146,7 +152,7 @@ static Error *show_signatures(const MetaGraph *meta_graph, const char *name) {
     return name ? meta_graph_choose(meta_graph, name, &(const Signature *){NULL}) : NULL;
 }
 
-Error *saved_model_cli_show(const Model *model, bool all, const char *tags, const char *signature) {
+Error *saved_model_cli_show(Model *model, bool all, const char *tags, const char *signature) {
     const Description *description = &model->description;
     if (!model->directory)
         return error_hint(error_new(EXIT_USAGE,
@@ -161,6 +167,7 @@ Error *saved_model_cli_show(const Model *model, bool all, const char *tags, cons
         TRY(description_choose(description, tags, &chosen));
         return show_signatures(chosen, signature);
     }
+    qsort(description->meta_graphs, description->count, sizeof(MetaGraph), compare_tags);
     if (!all)
         puts("The given SavedModel contains the following tag-sets:");
     for (size_t i = 0; i < description->count; i++) {

@@ -15,4 +15,4 @@ Error *saved_model_cli_read_inputs(const char *list, char **ret_storage, Words *
 void saved_model_cli_print_results(const Results *results, const char *paths);
 
 // Everything, one signature, the signatures of a tag set or, with none of those, the tag sets.
-Error *saved_model_cli_show(const Model *model, bool all, const char *tags, const char *signature);
+Error *saved_model_cli_show(Model *model, bool all, const char *tags, const char *signature);

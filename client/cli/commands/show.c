@@ -177,7 +177,7 @@ static const char *format_of(const Model *model) {
 }
 
 static const char *location_of(const Model *model) {
-    return model->directory ? model->directory : model->path;
+    return model->directory && !model->is_pinned ? model->directory : model->path;
 }
 
 static void print_text(const Listing *listing) {

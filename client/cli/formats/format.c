@@ -117,6 +117,7 @@ Error *read_options_parse(int argc, char **argv, const Option *table, ReadOption
         {.more = table},
         {"input-format", .text = &format},
         {"ignore", .text = &ret->ignored},
+        {"columns", .text = &ret->columns},
         {"header", .text = &header},
         {"delimiter", .text = &delimiter},
         {"decimal", .text = &decimal},

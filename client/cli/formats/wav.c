@@ -33,10 +33,15 @@ static Error *sndfile_load(Sndfile *ret) {
 
 // libsndfile would return the samples that are there.
 static bool is_truncated(Span file) {
-    uint32_t size; // of what follows it, perhaps with a byte of padding that was left out
-    memcpy(&size, file.data + 4, sizeof size);
-    size = le32toh(size);
-    return span_starts_with(file, "RIFF") && size < UNKNOWN_SIZE && size > file.size;
+    for (size_t at = strlen("RIFF....WAVE"); span_starts_with(file, "RIFF") && at + 8 <= file.size;) {
+        uint32_t size;
+        memcpy(&size, file.data + at + 4, sizeof size);
+        size = le32toh(size);
+        if (span_starts_with(span_after(file, at), "data"))
+            return size < UNKNOWN_SIZE && size > file.size - at - 8;
+        at += 8 + (size_t)size + size % 2;
+    }
+    return false;
 }
 
 static Error *decode(const Sndfile *library, FILE *file, TF_Tensor **ret) {

@@ -105,6 +105,17 @@ Error *description_read(const char *directory, Description *ret) {
     return NULL;
 }
 
+Error *description_of_meta_graph(Span bytes, Description *ret) {
+    Tensorflow__MetaGraphDef *meta_graph = unpack(&tensorflow__meta_graph_def__descriptor, bytes);
+    if (!meta_graph)
+        return error_new(EXIT_BAD_MODEL, "the model's signatures are unreadable");
+    *ret = (Description){.proto = allocate(1, sizeof *ret->proto)};
+    tensorflow__saved_model__init(ret->proto);
+    *(void **)array_push(&ret->proto->meta_graphs, &ret->proto->n_meta_graphs, sizeof meta_graph) = meta_graph;
+    add_meta_graph(ret, meta_graph);
+    return NULL;
+}
+
 void description_done(Description *description) {
     for (size_t i = 0; i < description->count; i++) {
         MetaGraph *meta_graph = &description->meta_graphs[i];

@@ -20,6 +20,8 @@ typedef struct Description {
 
 // Asks the daemon, which does not load the model for this. A description has a meta graph or more.
 Error *description_read(const char *directory, Description *ret);
+// The same from one serialized MetaGraphDef.
+Error *description_of_meta_graph(Span bytes, Description *ret);
 void description_done(Description *description);
 
 // Chooses by comma-separated tags. With NULL, the choice is the only meta graph, or else "serve".

@@ -13,7 +13,8 @@
 #include "base/files.h"
 #include "tfd/client.h"
 
-static const char MODEL_HINT[] = "MODEL is a SavedModel's folder or a frozen graph (.pb or .pbtxt)";
+static const char MODEL_HINT[] =
+    "MODEL is a SavedModel's folder, a frozen graph (.pb or .pbtxt) or a pinned name";
 
 static bool has_saved_model(const char *directory) {
     AUTO_FREE char *binary = format("%s/saved_model.pb", directory);
@@ -44,12 +45,55 @@ static char *find_latest_version(const char *path) {
     return latest;
 }
 
+typedef struct PinSearch {
+    Model *model;
+    char *others; // the pinned names
+} PinSearch;
+
+static void consider_pin(void *context, const TFD_ModelInfo *info) {
+    PinSearch *search = context;
+    Model *model = search->model;
+    if (!info->name)
+        return;
+    join(&search->others, ", ", info->name);
+    if (strcmp(info->name, model->path) == 0) {
+        model->is_pinned = true;
+        model->pinned_size = (uint64_t)info->bytes;
+        model->directory = info->export_dir ? format("%s", info->export_dir) : NULL;
+    }
+}
+
+// Its signatures come with its session, so this loads it too.
+static Error *open_pinned(Model *model) {
+    AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
+    TF_SessionOptions *options = allocated(TF_NewSessionOptions());
+    TF_Buffer *bytes = allocated(TF_NewBuffer());
+    model->graph = allocated(TF_NewGraph());
+    model->session = TFD_OpenModel(options, model->path, model->graph, bytes, status);
+    Error *error = error_from_status(status, EXIT_BAD_MODEL);
+    if (!error && model->directory)
+        error = description_of_meta_graph((Span){bytes->data, bytes->length}, &model->description);
+    TF_DeleteBuffer(bytes);
+    TF_DeleteSessionOptions(options);
+    return error;
+}
+
+// `reason` is why the path cannot be opened.
+static Error *open_by_name(Model *model, int reason) {
+    PinSearch search = {model};
+    TFD_ListModels(consider_pin, &search, NULL);
+    AUTO_FREE char *pinned = search.others;
+    if (model->is_pinned)
+        return open_pinned(model);
+    Error *error = error_new(EXIT_BAD_MODEL, "cannot open %s: %s", model->path, strerror(reason));
+    return error_hint(error, "%s%s%s", MODEL_HINT, pinned ? ": " : "", pinned ? pinned : "");
+}
+
 Error *model_open(Model *model, const char *path) {
     *model = (Model){.path = path};
     struct stat info;
     if (stat(path, &info) != 0)
-        return error_hint(error_new(EXIT_BAD_MODEL, "cannot open %s: %s", path, strerror(errno)),
-                          "%s", MODEL_HINT);
+        return open_by_name(model, errno);
     AUTO_FREE char *copy = allocated(strdup(path));
     Span name = span_of(basename(copy));
     char *version =
@@ -70,6 +114,8 @@ Error *model_choose(const Model *model, const char *tags, const MetaGraph **ret)
 }
 
 uint64_t model_size(const Model *model) {
+    if (model->is_pinned)
+        return model->pinned_size;
     char *roots[] = {(char *)(model->directory ? model->directory : model->path), NULL};
     FTS *tree = fts_open(roots, FTS_LOGICAL, NULL);
     if (!tree)
@@ -147,6 +193,8 @@ static void unload(Model *model) {
 }
 
 Error *model_load(Model *model, const MetaGraph *meta_graph) {
+    if (model->is_pinned)
+        return NULL;
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
     unload(model);
     model->graph = allocated(TF_NewGraph());

@@ -151,24 +151,64 @@ Error *columns_bind_by_name(Columns *columns, const Headings *headings, size_t *
     return check_complete(columns, headings);
 }
 
+static void add_column(Binding *binding, size_t column) {
+    *(size_t *)array_push(&binding->columns, &binding->count, sizeof column) = column;
+}
+
+static Error *add_chosen_columns(Binding *binding, const Headings *headings, const char *names) {
+    AUTO_FREE char *list = format("%s", names);
+    for (char *rest = list, *name; (name = strtok_r(rest, ",", &rest));) {
+        size_t before = binding->count;
+        for (size_t i = 0; i < headings->count; i++)
+            if (text_is_like(span_trim(span_of(name)), headings->items[i]))
+                add_column(binding, i);
+        if (binding->count != before + 1)
+            return error_bad_input("expected one column '%s', got %zu", name, binding->count - before);
+    }
+    return NULL;
+}
+
+// Whether the headings are one name with numbers that do not rise, as in f0, f2, f1.
+static bool is_shuffled(const Binding *binding, const Headings *headings) {
+    bool falls = false;
+    for (size_t i = 1; headings->count > 0 && i < binding->count; i++) {
+        const char *a = headings->items[binding->columns[i - 1]];
+        const char *b = headings->items[binding->columns[i]];
+        size_t stem = strcspn(a, "0123456789");
+        if (!a[stem] || stem != strcspn(b, "0123456789") || strncmp(a, b, stem) != 0)
+            return false;
+        falls |= strverscmp(a, b) > 0;
+    }
+    return falls;
+}
+
+static void add_all_columns(Binding *binding, const Headings *headings, size_t width, const ReadOptions *options) {
+    for (size_t i = 0; i < width; i++) {
+        const char *heading = i < headings->count ? headings->items[i] : NULL;
+        bool is_index = i == 0 && heading && (!*heading || strcmp(heading, "Unnamed: 0") == 0);
+        if (!is_index && !(heading && read_options_ignore(options, span_of(heading))))
+            add_column(binding, i);
+    }
+    if (is_shuffled(binding, headings))
+        warn("taking the columns as they stand, though their numbers are out of order; --columns gives another order");
+}
+
 Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t width) {
     start_afresh(columns);
     const Port *port;
     TRY(ports_choose_unnamed(columns->ports, &port));
     Binding *binding = &columns->bindings[port - columns->ports->items];
-    for (size_t i = 0; i < width; i++) {
-        const char *heading = i < headings->count ? headings->items[i] : NULL;
-        bool is_index = i == 0 && heading && (!*heading || strcmp(heading, "Unnamed: 0") == 0);
-        if (!is_index && !(heading && read_options_ignore(columns->options, span_of(heading))))
-            *(size_t *)array_push(&binding->columns, &binding->count, sizeof i) = i;
-    }
-    if (binding->count == 0)
-        return error_bad_input("no column is left for '%s'", port->key);
-    Error *error = find_shape(port, binding);
+    Error *error = NULL;
+    if (columns->options->columns)
+        error = add_chosen_columns(binding, headings, columns->options->columns);
+    else
+        add_all_columns(binding, headings, width, columns->options);
+    if (!error)
+        error = binding->count ? find_shape(port, binding) : error_bad_input("no column is left for '%s'", port->key);
     if (headings->count == 0)
         return error_hint(error, "if the file is split wrongly, give --delimiter");
     AUTO_FREE char *found = headings_list(headings);
-    return error_hint(error, "the headings are %s; --ignore leaves some out", found);
+    return error_hint(error, "the headings are %s; --ignore or --columns chooses among them", found);
 }
 
 void columns_warn_of_gaps(const Columns *columns) {

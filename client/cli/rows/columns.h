@@ -33,7 +33,7 @@ typedef struct Columns {
 // `*ret_named` is how many have columns, which after an error tells how near this came.
 Error *columns_bind_by_name(Columns *columns, const Headings *headings, size_t *ret_named);
 // Gives the only input all `width` columns in order, but for an index and those to be ignored.
-// `headings` may be empty.
+// If the options choose columns, it gets those. `headings` may be empty.
 Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t width);
 // Tells the user of features that have no column, and so get their defaults.
 void columns_warn_of_gaps(const Columns *columns);

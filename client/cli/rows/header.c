@@ -19,7 +19,7 @@ typedef struct Preamble {
     size_t last_width;
     bool has_twin;  // the line just before `last` is as wide
     Error *nearest; // why the likeliest of them is no such header
-    size_t nearest_named;
+    size_t nearest_named, nearest_width;
 } Preamble;
 
 static void preamble_done(Preamble *preamble) {
@@ -78,22 +78,25 @@ static bool try_as_header(Sheet *sheet, Preamble *preamble, char delimiter) {
     if (!splits(&sheet->record, dialect))
         return false;
     CLEANUP(headings_done) Headings headings = headings_of(&sheet->record);
-    size_t named;
-    Error *error = columns_bind_by_name(&sheet->columns, &headings, &named);
+    size_t named = 0;
+    Error *error = sheet->columns.options->columns
+                       ? columns_bind_in_order(&sheet->columns, &headings, headings.count)
+                       : columns_bind_by_name(&sheet->columns, &headings, &named);
     if (!error) {
         sheet->dialect = dialect;
         sheet->headings = headings_of(&sheet->record);
         sheet->width = headings.count;
         return true;
     }
-    if (preamble->nearest &&
-        (named < preamble->nearest_named || (named == 0 && headings.count < 2))) {
+    bool is_nearer = named != preamble->nearest_named ? named > preamble->nearest_named : headings.count > preamble->nearest_width;
+    if (preamble->nearest && !is_nearer) {
         error_free(error);
         return false;
     }
     error_free(preamble->nearest);
     preamble->nearest = error_prefix(error, "line %zu", sheet->record.line);
     preamble->nearest_named = named;
+    preamble->nearest_width = headings.count;
     return false;
 }
 
@@ -116,7 +119,7 @@ static bool names_the_inputs(Sheet *sheet, Preamble *preamble) {
 // Whether the columns of a table can be taken in order, whatever they are called.
 static bool may_go_by_order(const Sheet *sheet) {
     const Port *port = ports_only_input(sheet->columns.ports);
-    return port && port->role == ROLE_TENSOR &&
+    return port && port->role == ROLE_TENSOR && !sheet->columns.options->columns &&
            (port->type->kind != KIND_STRING || sheet->columns.options->header_line != 0);
 }
 
@@ -177,8 +180,9 @@ static Error *go_by_order(Sheet *sheet, Preamble *preamble) {
     sheet->has_first_row = true;
     sheet->headings = last_as_headings(preamble, sheet->dialect);
     sheet->width = record_filled_count(row);
-    // What is narrower than the table is its title.
-    if (sheet->headings.count < sheet->width && !is_told)
+    // What is narrower than the table is its title, unless the first row may just be too wide.
+    bool stands_apart = preamble->last_line + 1 < row->line || (sheet->headings.count == 1 && sheet->width > 2);
+    if (sheet->headings.count < sheet->width && stands_apart && !is_told)
         headings_done(&sheet->headings);
     if (sheet->headings.count > 0)
         sheet->width = sheet->headings.count;
@@ -224,6 +228,8 @@ static Error *find_layout(Sheet *sheet, Preamble *preamble) {
                        : no_header_found(sheet, preamble);
         if (is_blank(record->text) || read_directive(sheet) || (long)record->line < told)
             continue;
+        if (span_starts_with(record->text, "```"))
+            return error_bad_input("line %zu: remove the Markdown fence", record->line);
         bool may_be_header = told == 0 || (told > 0 && count == 0);
         if (may_be_header && names_the_inputs(sheet, preamble)) {
             columns_warn_of_gaps(&sheet->columns);

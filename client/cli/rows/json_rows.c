@@ -91,6 +91,10 @@ static Error *read_row(JsonInput *input, Json json, Fit fit, Row *row) {
         TRY(json_split(json, &members));
         return read_members(input, &members, fit, row);
     }
+    // Bad syntax is the likelier reason for a value that seems to lack its name.
+    CLEANUP(json_members_done) JsonMembers unused = {0};
+    if (!ports_only_input(row->ports))
+        TRY(json_split(json, &unused));
     const Port *port;
     TRY(ports_choose_unnamed(row->ports, &port));
     return port_blame(port, read_value(json, port, fit, row));
@@ -166,8 +170,8 @@ static Error *read_object(JsonInput *input, Json json, Fit fit, Row *row) {
 }
 
 static Error *read_any(JsonInput *input, Json json, Fit fit, Row *row) {
-    input->body = BODY_NONE;
-    if (is_list_of_records(json.text, row->ports))
+    input->body = is_list_of_records(json.text, row->ports) ? BODY_RECORDS : BODY_NONE;
+    if (input->body)
         return read_instances(input, json, row);
     return (is_record(json.text, row->ports) ? read_object : read_row)(input, json, fit, row);
 }

@@ -11,6 +11,7 @@ typedef enum Body {
     BODY_NONE,
     BODY_INSTANCES,
     BODY_INPUTS,
+    BODY_RECORDS, // no request, but a bare array of objects
 } Body;
 
 typedef struct JsonInput {

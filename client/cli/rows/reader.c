@@ -20,7 +20,7 @@ static bool starts_json_lines(Span line, const Ports *ports) {
             ports_match(ports, (Span){line.data + 1, line.size - 2}))
             return false;
     }
-    JsonMembers none = {0};
+    JsonMembers none = {0}; // a scalar has no members
     Error *error = json_split((Json){line, line.data}, &none);
     bool valid = !error;
     error_free(error);
@@ -70,7 +70,11 @@ static Error *parse_json(RowReader *reader, Span text, bool as_instance, Row *ro
     Json json;
     reader->json.body = BODY_NONE;
     TRY(json_open(text, true, &storage, &json));
-    return (as_instance ? json_read_instance : json_read_line)(&reader->json, json, row);
+    TRY((as_instance ? json_read_instance : json_read_line)(&reader->json, json, row));
+    for (const Port *port = row->ports->items; port < row->ports->items + row->ports->count; port++)
+        if (!port->optional && !*row_slot(row, port))
+            return error_bad_input("expected a value for '%s', got none", port->key);
+    return NULL;
 }
 
 static Error *next_json(RowReader *reader, bool as_instance, Row *row, Error **ret_row_error) {

@@ -93,6 +93,8 @@ Error *sheet_next(Sheet *sheet, Row *row, Error **ret_row_error) {
         *ret_row_error = record_split(record, sheet->dialect);
     } while (!*ret_row_error && !is_row(sheet));
     row->line = record->line;
+    if (!*ret_row_error && sheet->width > 1 && text_is_like(record->fields[0], "total"))
+        warn("line %zu may be a spreadsheet's totals, but is taken as a row", record->line);
     if (!*ret_row_error)
         *ret_row_error = read_row(sheet, row);
     return NULL;

@@ -81,7 +81,7 @@ static void print_predictions(FILE *out, const Results *results, int64_t count) 
 
 Error *row_writer_add_reply(RowWriter *writer, const Results *results, Body body) {
     int64_t count = results_row_count(results);
-    if (is_table(writer)) {
+    if (is_table(writer) || body == BODY_RECORDS) {
         for (int64_t row = 0; row < count; row++)
             TRY(row_writer_add(writer, results, row));
         return count == UNKNOWN ? row_writer_add(writer, results, WHOLE) : NULL;

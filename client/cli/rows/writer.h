@@ -16,7 +16,8 @@ typedef struct RowWriter {
 
 // `row` is a position along the results' first dimension, or WHOLE.
 Error *row_writer_add(RowWriter *writer, const Results *results, int64_t row);
-// The reply that TensorFlow Serving would give to a body.
+// The reply that TensorFlow Serving would give to a body or, in a table or for bare records, a
+// line for each row.
 Error *row_writer_add_reply(RowWriter *writer, const Results *results, Body body);
 void row_writer_add_error(RowWriter *writer, const char *message);
 // Writes whatever has had to wait.

@@ -189,7 +189,8 @@ static Error *read_file(Source *source, const char *argument, Row *row) {
     AUTO_FREE char *path = format("%s", argument);
     char *bracket = strrchr(path, '[');
     if (bracket && path[strlen(path) - 1] == ']' && access(path, F_OK) != 0) {
-        path[strlen(path) - 1] = *bracket = '\0';
+        path[strlen(path) - 1] = '\0';
+        *bracket = '\0';
         source->array = bracket + 1;
     }
     AUTO_FREE char *data = NULL;
