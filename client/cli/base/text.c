@@ -94,6 +94,8 @@ static bool is_printable(int32_t code) {
 }
 
 bool text_is_utf8(Span text) {
+    while (text.size > 0 && isascii(text.data[0]))
+        text = span_after(text, 1);
     for (Character c; next_character(&text, &c);)
         if (c.code == NOT_UTF8)
             return false;

@@ -25,10 +25,10 @@ static bool has_quoted_field(Span text, char delimiter) {
 }
 
 static bool has_odd_quotes(Span text) {
-    bool odd = false;
+    size_t count = 0;
     for (size_t i = 0; i < text.size; i++)
-        odd ^= text.data[i] == '"';
-    return odd;
+        count += text.data[i] == '"';
+    return count % 2 == 1;
 }
 
 Error *record_read(Record *record, Lines *lines, char delimiter) {
@@ -57,7 +57,7 @@ static void add_field(Record *record, const char *data, size_t size) {
     record->fields[record->count++] = (Span){data, size};
 }
 
-// Most tables have no quotes, and this reads them four times as fast as libcsv (make bench-cli).
+// libcsv takes a byte at a time, which would more than double the time of make bench-cli.
 static void split_plain(Record *record, Dialect dialect) {
     const char *end = record->text.data + record->text.size;
     for (const char *start = record->text.data, *stop = NULL; stop != end; start = stop + 1) {
@@ -69,6 +69,17 @@ static void split_plain(Record *record, Dialect dialect) {
         if (field.size > 0 || dialect.delimiter != ' ')
             add_field(record, field.data, field.size);
     }
+}
+
+// Of a plain split, if no field has a quote or a delimiter inside its quotes.
+static bool strip_quotes(Record *record) {
+    for (Span *field = record->fields; field < record->fields + record->count; field++) {
+        if (field->size >= 2 && field->data[0] == '"' && field->data[field->size - 1] == '"')
+            *field = (Span){field->data + 1, field->size - 2};
+        if (memchr(field->data, '"', field->size))
+            return false;
+    }
+    return true;
 }
 
 static void on_field(void *data, size_t size, void *context) {
@@ -104,10 +115,9 @@ Error *record_split(Record *record, Dialect dialect) {
     record->count = 0;
     record->fields =
         (Span *)bytes_reserve(&record->field_storage, (record->text.size + 1) * sizeof(Span));
-    if (!has_quoted_field(record->text, dialect.delimiter)) {
-        split_plain(record, dialect);
+    split_plain(record, dialect);
+    if (!has_quoted_field(record->text, dialect.delimiter) || strip_quotes(record))
         return NULL;
-    }
     // Spaces around quotes cannot be part of a field.
     if (split_quoted(record, dialect) || split_quoted(record, (Dialect){dialect.delimiter, true}))
         return NULL;

@@ -30,6 +30,8 @@ bool json_not_finite(Span word, double *ret) {
 
 // The size of the text before the first bare NaN or infinity, and which that is, if there is one.
 static size_t find_not_finite(Span text, int *ret_which) {
+    if (!memchr(text.data, 'N', text.size) && !memchr(text.data, 'I', text.size))
+        return text.size;
     bool in_string = false;
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];

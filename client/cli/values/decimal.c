@@ -2,6 +2,7 @@
 // therefore rounds to the right float, unless it lies that near to halfway between two.
 #include "values/decimal.h"
 
+#include <endian.h>
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@ enum {
 
 static const uint64_t DIGITS_LIMIT = 1000000000000000000; // another digit would not fit
 
-static double scale(double value, int power) {
+static inline double scale(double value, int power) {
     static const double TENS[EXACT_POWER + 1] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                                  1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                                  1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -27,7 +28,7 @@ static double scale(double value, int power) {
     return power < 0 ? value / TENS[-power] : value * TENS[power];
 }
 
-static bool round_to_float(uint64_t digits, long power, float *ret) {
+static inline bool round_to_float(uint64_t digits, long power, float *ret) {
     if (labs(power) > LARGEST_POWER)
         return false;
     double value = scale((double)digits, (int)power);
@@ -51,6 +52,23 @@ static inline bool scan_sign(Scanner *scanner) {
     bool minus = *scanner->next == '-';
     scanner->next += minus | (*scanner->next == '+');
     return minus;
+}
+
+// Adds up neighbouring digits, then neighbouring pairs, then fours, all within one word.
+static inline bool scan_eight_digits(Scanner *scanner, uint64_t *digits) {
+    const uint64_t each = 0x0101010101010101;
+    uint64_t word;
+    if (scanner->end - scanner->next < 8 || *digits >= DIGITS_LIMIT / 10000000)
+        return false;
+    memcpy(&word, scanner->next, sizeof word);
+    word = le64toh(word) ^ '0' * each;
+    if ((word | (word + (0x80 - 10) * each)) & 0x80 * each)
+        return false;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    *digits = *digits * 100000000 + (uint32_t)(word * 10000 + (word >> 32));
+    scanner->next += 8;
+    return true;
 }
 
 // Appends to `*digits` while there is room. Returns how many there were, and counts those left out.
@@ -89,7 +107,10 @@ bool decimal_to_float(Span text, char mark, float *ret) {
     long count = scan_digits(&scanner, &digits, &power);
     if (mark && scanner.next < scanner.end && *scanner.next == mark) {
         scanner.next++;
-        long fraction = scan_digits(&scanner, &digits, &power);
+        long fraction = 0;
+        while (scan_eight_digits(&scanner, &digits))
+            fraction += 8;
+        fraction += scan_digits(&scanner, &digits, &power);
         power -= fraction;
         count += fraction;
     }
@@ -134,7 +155,8 @@ bool decimal_from_float(float value, char text[DECIMAL_TEXT_SIZE]) {
     if (!isnormal(value))
         return value == 0;
     double magnitude = fabsf(value);
-    int exponent = (int)floor(log10(magnitude));
+    int exponent = (int)floor(ilogbf(value) * (M_LN2 / M_LN10));
+    exponent += magnitude >= scale(1, exponent + 1);
     for (int precision = FLT_DIG; precision <= FLT_DECIMAL_DIG; precision++) {
         int power = exponent + 1 - precision;
         long long digits = llrint(scale(magnitude, -power));
