@@ -156,7 +156,8 @@ END_TEST
 
 START_TEST(a_failed_run_says_why) {
     assert_fails(shell("tfctl run graphs/fallible.pb --input 0 --output quotient"), FAILED, "zero");
-    assert_fails(shell("tfctl run graphs/fallible.pb --output core"), FAILED, "TPUOrdinalSelector");
+    assert_fails(shell("tfctl run graphs/accelerated.pb --output core"), FAILED,
+                 "TPUOrdinalSelector");
     assert_fails(shell("tfctl run graphs/count_up.pb --input 1e18 --timeout 0.2"), TIMED_OUT,
                  "timed out");
     assert_prints(shell("tfctl run graphs/count_up.pb --input 9 --timeout 100 --json"),

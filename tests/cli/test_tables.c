@@ -8,7 +8,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-static Outcome run_file(const char *model, const char *name, const char *text, const char *options) {
+static Outcome run_file(const char *model, const char *name, const char *text,
+                        const char *options) {
     scratch_write(name, text, strlen(text));
     return shell("tfctl run models/%s --input '@%s' --json %s", model, name, options);
 }
@@ -17,11 +18,13 @@ static Outcome run_table(const char *text, const char *options) {
     return run_file("columns", "my table.CSV", text, options);
 }
 
-static const char PEOPLE[] = "{\"age\":[1.5,-20.0],\"name\":[[\"Zoë\"],[\"b c\"]],\"xy\":[[1,2],[3,4]]}\n";
+static const char PEOPLE[] =
+    "{\"age\":[1.5,-20.0],\"name\":[[\"Zoë\"],[\"b c\"]],\"xy\":[[1,2],[3,4]]}\n";
 
 static const char *const SAME_PEOPLE[] = {
     "age,name,xy_0,xy_1\n1.5,Zoë,1,2\n-20,b c,3,4\n",
-    "\xef\xbb\xbf\"age\",\"name\",\"xy_0\",\"xy_1\"\r\n\"1.5\",\"Zoë\",\"1\",\"2\"\r\n\"-2E+01\",\"b c\",\"3\",\"4\"",
+    "\xef\xbb\xbf\"age\",\"name\",\"xy_0\",\"xy_1\"\r\n\"1.5\",\"Zoë\",\"1\",\"2\"\r\n\"-2E+01\","
+    "\"b c\",\"3\",\"4\"",
     "age,name,xy_0,xy_1\r1.5,Zoë,1,2\r-20,b c,3,4\r",
     "age,name,xy_0,xy_1\r\r\n1.5,Zoë,1,2\r\r\n-20,b c,3,4\r\r\n",
     "AGE ;Name;XY[0];XY[1];\n1,500;Zoë;1;2;\n-20,0;b c;3;4;\n",
@@ -29,14 +32,16 @@ static const char *const SAME_PEOPLE[] = {
     "age\tname\txy.1\txy.2\n1,5\tZoë\t1\t2\n-20\tb c\t3\t4\n",
     "age, name, xy_0, xy_1\n1.5, \"Zoë\", 1, 2\n-20, b c, 3, 4\n",
     "People, 2024\nAge\n\n,,,\nage,name,xy_0,xy_1\n\n\"1,5\",Zoë,1,2\n,,,\n  \n-20,b c,3,4\n\n",
-    ",xy_1,\"note,\nif any\",name,xy_0,age\n0,2,\"a\n\"\"b\"\"\",Zoë,1,1.5\n1,4,5\" pipe,b c,3,-20\n",
+    ",xy_1,\"note,\nif any\",name,xy_0,age\n0,2,\"a\n\"\"b\"\"\",Zoë,1,1.5\n1,4,5\" pipe,b "
+    "c,3,-20\n",
     "age,name,xy_0,xy_1\n1.5,Zoë,1,2\nage,name,xy_0,xy_1\n-20,b c,3,4\n",
 };
 
 START_TEST(a_table_is_the_same_however_it_was_saved) {
     for (size_t i = 0; i < COUNT(SAME_PEOPLE); i++)
         assert_prints(run_table(SAME_PEOPLE[i], ""), PEOPLE);
-    assert_prints(shell("iconv -t UTF-16 my*CSV | tfctl run models/columns --input @- --json"), PEOPLE);
+    assert_prints(shell("iconv -t UTF-16 my*CSV | tfctl run models/columns --input @- --json"),
+                  PEOPLE);
 }
 END_TEST
 
@@ -55,16 +60,24 @@ START_TEST(the_only_input_takes_all_the_columns) {
     const char *expected = "{\"triple\":[[1.5,2.0,3.0],[4.0,5.0,6.0]]}\n";
     for (size_t i = 0; i < COUNT(SAME_NUMBERS); i++)
         assert_prints(run_table(SAME_NUMBERS[i], "--signature triple"), expected);
-    assert_prints(run_table("Id,a,b,c\nx,1.5,2,3\ny,4,5,6\n", "--signature triple --ignore id"), expected);
-    assert_prints(run_table("Survey\nC;id;a;b\n3;x;1,5;2\n6;y;4;5\n", "--signature triple --columns a,b,c"), expected);
-    assert_fails(run_table("a,b,d\n1,2,3\n", "--signature triple --columns a,b,c"), BAD_INPUT, "expected one column 'c', got 0");
-    ck_assert_ptr_nonnull(strstr(run_table("f1,f10,f2\n1,2,3\n", "--signature triple").err, "out of order"));
+    assert_prints(run_table("Id,a,b,c\nx,1.5,2,3\ny,4,5,6\n", "--signature triple --ignore id"),
+                  expected);
+    assert_prints(
+        run_table("Survey\nC;id;a;b\n3;x;1,5;2\n6;y;4;5\n", "--signature triple --columns a,b,c"),
+        expected);
+    assert_fails(run_table("a,b,d\n1,2,3\n", "--signature triple --columns a,b,c"), BAD_INPUT,
+                 "expected one column 'c', got 0");
+    ck_assert_ptr_nonnull(
+        strstr(run_table("f1,f10,f2\n1,2,3\n", "--signature triple").err, "out of order"));
     assert_prints(run_table("0,1,2\n1.5,2,3\n4,5,6\n", "--signature triple --header 1"), expected);
     assert_prints(run_table("1,500\t2\t3\n4\t5\t6\n", "--signature triple --decimal ,"), expected);
-    assert_prints(run_table("0,1,2\n", "--signature triple --header none"), "{\"triple\":[[0.0,1.0,2.0]]}\n");
+    assert_prints(run_table("0,1,2\n", "--signature triple --header none"),
+                  "{\"triple\":[[0.0,1.0,2.0]]}\n");
     assert_prints(run_table("age\n1,5\n", "--signature sum --delimiter ';'"), "{\"sum\":1.5}\n");
-    assert_prints(run_table("TRUE,-inf,nan\n", "--signature triple"), "{\"triple\":[[1.0,\"-Infinity\",\"NaN\"]]}\n");
-    assert_prints(run_table("a\n b \n", "--signature text --header none"), "{\"name\":[[\"a\"],[\" b \"]]}\n");
+    assert_prints(run_table("TRUE,-inf,nan\n", "--signature triple"),
+                  "{\"triple\":[[1.0,\"-Infinity\",\"NaN\"]]}\n");
+    assert_prints(run_table("a\n b \n", "--signature text --header none"),
+                  "{\"name\":[[\"a\"],[\" b \"]]}\n");
 }
 END_TEST
 
@@ -105,7 +118,8 @@ static const struct {
 START_TEST(a_doubtful_table_is_never_misread) {
     for (size_t i = 0; i < COUNT(BAD_TABLES); i++) {
         scratch_write("t.csv", BAD_TABLES[i].text, strlen(BAD_TABLES[i].text));
-        assert_fails(shell("tfctl run models/columns --input @t.csv --signature %s", BAD_TABLES[i].signature),
+        assert_fails(shell("tfctl run models/columns --input @t.csv --signature %s",
+                           BAD_TABLES[i].signature),
                      BAD_INPUT, BAD_TABLES[i].message);
     }
 }
@@ -119,35 +133,63 @@ START_TEST(json_names_inputs_in_every_usual_way) {
     assert_prints(run_file("columns", "a.json", BY_NAME, ""), PEOPLE);
     assert_prints(run_file("columns", "a.json", "[" ZOE ",\n" OTHER "]", ""), PEOPLE);
     assert_prints(run_file("columns", "a.JSONL", ZOE "\r\n\r\n" OTHER, ""), PEOPLE);
-    assert_prints(run_file("columns", "a.json", "{\"instances\": [" ZOE "," OTHER "]}", ""), PEOPLE);
-    assert_prints(run_file("columns", "a.json", "{\"signature_name\": \"serving_default\", \"inputs\": " BY_NAME "}", ""), PEOPLE);
-    assert_prints(run_file("columns", "a.json", "{\"instances\": [NaN, -Infinity]}", "--signature running"),
-                  "{\"running\":[\"NaN\",\"NaN\"]}\n");
+    assert_prints(run_file("columns", "a.json", "{\"instances\": [" ZOE "," OTHER "]}", ""),
+                  PEOPLE);
+    assert_prints(run_file("columns", "a.json",
+                           "{\"signature_name\": \"serving_default\", \"inputs\": " BY_NAME "}",
+                           ""),
+                  PEOPLE);
+    assert_prints(
+        run_file("columns", "a.json", "{\"instances\": [NaN, -Infinity]}", "--signature running"),
+        "{\"running\":[\"NaN\",\"NaN\"]}\n");
 
-    assert_fails(run_file("columns", "a.json", "# note\n" BY_NAME, ""), BAD_INPUT, "remove the comment");
-    assert_fails(run_file("columns", "a.jsonl", "{\"age\": 1}", ""), BAD_INPUT, "row 1 (line 1): expected a value for 'name'");
-    assert_fails(run_file("columns", "a.json", "{\"agee\": 1}", ""), BAD_INPUT, "the names: age, name, xy");
-    assert_fails(run_file("columns", "a.json", "{\"age\": 1, \"age\": 2}", ""), BAD_INPUT, "given twice");
-    assert_fails(run_file("columns", "a.json", "[" ZOE ",\n{\"age\": \"x\"}]", ""), BAD_INPUT, "row 2: input 'age': line 2, column");
-    assert_fails(run_file("columns", "a.json", "[" ZOE ", {\"age\": 1}]", ""), BAD_INPUT, "row 2: cannot be in one batch");
-    assert_fails(run_file("columns", "a.json", "{\"signature_name\": \"sum\", \"inputs\": [1]}", ""), BAD_INPUT, "for the signature 'sum'");
+    assert_fails(run_file("columns", "a.json", "# note\n" BY_NAME, ""), BAD_INPUT,
+                 "remove the comment");
+    assert_fails(run_file("columns", "a.jsonl", "{\"age\": 1}", ""), BAD_INPUT,
+                 "row 1 (line 1): expected a value for 'name'");
+    assert_fails(run_file("columns", "a.json", "{\"agee\": 1}", ""), BAD_INPUT,
+                 "the names: age, name, xy");
+    assert_fails(run_file("columns", "a.json", "{\"age\": 1, \"age\": 2}", ""), BAD_INPUT,
+                 "given twice");
+    assert_fails(run_file("columns", "a.json", "[" ZOE ",\n{\"age\": \"x\"}]", ""), BAD_INPUT,
+                 "row 2: input 'age': line 2, column");
+    assert_fails(run_file("columns", "a.json", "[" ZOE ", {\"age\": 1}]", ""), BAD_INPUT,
+                 "row 2: cannot be in one batch");
+    assert_fails(
+        run_file("columns", "a.json", "{\"signature_name\": \"sum\", \"inputs\": [1]}", ""),
+        BAD_INPUT, "for the signature 'sum'");
 }
 END_TEST
 
 START_TEST(rows_are_packed_into_examples) {
     const char *old = "--signature old";
     const char *parsed = "{\"size\":[2.5,-1.0],\"tags\":[\"a\",\"b\",\"c\"]}\n";
-    assert_prints(run_file("examples", "e.csv", "Size;label;tags_0;tags_1\n2,5;1;a;b\n;0;c;\n", old), parsed);
-    assert_prints(run_file("examples", "e.json", "[{\"size\": 2.5, \"tags\": [\"a\", \"b\"]}, {\"size\": null, \"tags\": \"c\"}]", old), parsed);
-    assert_prints(run_file("examples", "e.json", "{\"inputs\": [{\"size\": 2.5, \"tags\": [\"a\", \"b\"]}, {\"tags\": \"c\"}]}", old), parsed);
-    assert_prints(run_file("examples", "e.csv", "id,size\nx,4\ny,NA\n", ""), "{\"id\":[\"x\",\"y\"],\"size\":[4.0,-1.0]}\n");
-    assert_prints(shell("tfctl run models/examples --input 'examples=[{\"size\": 3}]' --output size --json"), "{\"size\":[3.0]}\n");
-    assert_prints(shell("tfctl run models/examples --input '{\"b64\": \"ChIKEAoEc2l6ZRIIEgYKBAAAQEA=\"}' --output size --json"), "{\"size\":[3.0]}\n");
+    assert_prints(
+        run_file("examples", "e.csv", "Size;label;tags_0;tags_1\n2,5;1;a;b\n;0;c;\n", old), parsed);
+    assert_prints(
+        run_file("examples", "e.json",
+                 "[{\"size\": 2.5, \"tags\": [\"a\", \"b\"]}, {\"size\": null, \"tags\": \"c\"}]",
+                 old),
+        parsed);
+    assert_prints(
+        run_file("examples", "e.json",
+                 "{\"inputs\": [{\"size\": 2.5, \"tags\": [\"a\", \"b\"]}, {\"tags\": \"c\"}]}",
+                 old),
+        parsed);
+    assert_prints(run_file("examples", "e.csv", "id,size\nx,4\ny,NA\n", ""),
+                  "{\"id\":[\"x\",\"y\"],\"size\":[4.0,-1.0]}\n");
+    assert_prints(
+        shell("tfctl run models/examples --input 'examples=[{\"size\": 3}]' --output size --json"),
+        "{\"size\":[3.0]}\n");
+    assert_prints(shell("tfctl run models/examples --input '{\"b64\": "
+                        "\"ChIKEAoEc2l6ZRIIEgYKBAAAQEA=\"}' --output size --json"),
+                  "{\"size\":[3.0]}\n");
 
     Outcome gap = run_file("examples", "e.csv", "sise,tags\n1,a\n", old);
     ck_assert_str_eq(gap.err, "tfctl: warning: no column has the name of these features: size\n");
     assert_fails(run_file("examples", "e.csv", "a,b\n1,2\n", old), BAD_INPUT, "tags, size");
-    assert_fails(run_file("examples", "e.json", "{\"size\": \"big\"}", old), BAD_INPUT, "feature 'size'");
+    assert_fails(run_file("examples", "e.json", "{\"size\": \"big\"}", old), BAD_INPUT,
+                 "feature 'size'");
 }
 END_TEST
 

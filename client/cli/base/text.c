@@ -93,6 +93,13 @@ static bool is_printable(int32_t code) {
            !(code >= 0x2066 && code <= 0x2069);
 }
 
+bool text_is_binary(Span text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (iscntrl((unsigned char)text.data[i]) && !isspace((unsigned char)text.data[i]))
+            return true;
+    return false;
+}
+
 bool text_is_utf8(Span text) {
     while (text.size > 0 && isascii(text.data[0]))
         text = span_after(text, 1);

@@ -24,6 +24,8 @@ char *span_copy(Span span);
 #define UTF8_MARK "\xef\xbb\xbf"
 
 bool text_has_utf16_mark(Span text);
+// Whether it has a control character other than white space, as a serialized protobuf does.
+bool text_is_binary(Span text);
 bool text_is_utf8(Span text);
 // Whether it is UTF-8 that has no control character but tabs and line feeds.
 bool text_is_plain(Span text);

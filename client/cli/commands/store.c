@@ -1,67 +1,85 @@
 // tfctl put, get, ls and rm.
 #include "run/store.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/table.h"
 #include "command.h"
+#include "formats/npy.h"
 #include "run/input.h"
 #include "run/output.h"
 #include "tfd/client.h"
 
-static Error *read_bytes(const char *value, bool as_string, TF_Tensor **ret) {
+typedef struct Put {
+    const char *name, *value;
+    const char *dtype, *shape;
+    bool as_buffer, as_string, overwrite;
+    ReadOptions read;
+} Put;
+
+static Error *read_bytes(const Put *put, TF_Tensor **ret) {
     AUTO_FREE char *data = NULL;
-    Span bytes = span_of(value);
-    if (value[0] == '@') {
-        TRY(file_read(value + 1, EXIT_BAD_INPUT, &data, &bytes.size));
+    Span bytes = span_of(put->value);
+    if (put->value[0] == '@') {
+        TRY(file_read(put->value + 1, EXIT_BAD_INPUT, &data, &bytes.size));
         bytes.data = data;
     }
-    *ret = as_string ? tensor_of_string(bytes) : tensor_of_bytes(bytes);
+    if (!put->as_buffer && !put->as_string && npy_detect(bytes))
+        return error_prefix(npy_read(bytes, ret), "%s", file_label(put->value + 1));
+    *ret = put->as_string ? tensor_of_string(bytes) : tensor_of_bytes(bytes);
     return NULL;
 }
 
-static Error *read_tensor(const char *name, const char *value, const char *dtype, const char *shape,
-                          const ReadOptions *options, TF_Tensor **ret) {
+static Error *read_tensor(const Put *put, TF_Tensor **ret) {
     CLEANUP(ports_done) Ports ports = {0};
-    Port *port = ports_add(&ports, name, name);
-    if (dtype && !(port->type = element_type_named(dtype)))
+    Port *port = ports_add(&ports, put->name, put->name);
+    if (put->dtype)
+        port->type = element_type_named(put->dtype);
+    if (!port->type)
         return error_new(EXIT_USAGE,
                          "--dtype takes a type such as float32, int64, bool or string, not '%s'",
-                         dtype);
-    if (shape)
-        TRY(shape_parse(shape, &port->shape));
+                         put->dtype);
+    if (put->shape)
+        TRY(shape_parse(put->shape, &port->shape));
     CLEANUP(row_done) Row row = row_new(&ports);
-    TRY(input_read(value, options, NULL, &row));
+    Error *error = input_read(put->value, &put->read, NULL, &row);
+    if (error && isalpha((unsigned char)put->value[0]))
+        error_hint(error, "give --string to store this text, or write @FILE for a file");
+    TRY(error);
     *ret = take(row.values);
     return *ret ? tensor_fit_shape(*ret, &port->shape)
-                : error_bad_input("expected a value for '%s', got none", name);
+                : error_bad_input("expected a value for '%s', got none", put->name);
 }
 
-static Error *put(int argc, char **argv) {
-    bool as_buffer = false, as_string = false, overwrite = false;
-    const char *dtype = NULL, *shape = NULL;
-    ReadOptions options = {0};
+static bool is_tensor(const Put *put) {
+    if (put->as_buffer || put->as_string)
+        return false;
+    return put->value[0] != '@' || put->dtype || put->shape || put->read.format ||
+           format_of_path(put->value) & (FORMAT_JSON | FORMATS_OF_ARRAYS) ||
+           strcasestr(put->value, ".npz[");
+}
+
+static Error *put_value(int argc, char **argv) {
+    Put put = {0};
     const Option table[] = {
-        {"buffer", .flag = &as_buffer},    {"string", .flag = &as_string},
-        {"dtype", .text = &dtype},         {"shape", .text = &shape},
-        {"overwrite", .flag = &overwrite}, {0},
+        {"buffer", .flag = &put.as_buffer},    {"string", .flag = &put.as_string},
+        {"dtype", .text = &put.dtype},         {"shape", .text = &put.shape},
+        {"overwrite", .flag = &put.overwrite}, {0},
     };
-    TRY(read_options_parse(argc, argv, table, &options));
+    TRY(read_options_parse(argc, argv, table, &put.read));
     if (argc - optind != 2)
         return error_hint(error_new(EXIT_USAGE, "expected a NAME and a VALUE"),
                           "see 'tfctl put --help'");
-    if (as_buffer + as_string + (dtype || shape) > 1)
+    if (put.as_buffer + put.as_string + (put.dtype || put.shape) > 1)
         return error_new(EXIT_USAGE, "expected one of --buffer, --string and a tensor's options");
-    const char *name = argv[optind], *value = argv[optind + 1];
-    bool is_tensor = value[0] != '@' || strcasestr(value, ".npz[") || dtype || shape ||
-                     options.format || format_of_path(value) & (FORMAT_JSON | FORMATS_OF_ARRAYS);
+    put.name = argv[optind];
+    put.value = argv[optind + 1];
     AUTO_TENSOR TF_Tensor *tensor = NULL;
-    TRY(is_tensor && !as_buffer && !as_string
-            ? read_tensor(name, value, dtype, shape, &options, &tensor)
-            : read_bytes(value, as_string, &tensor));
-    return store_put(name, &tensor, overwrite);
+    TRY((is_tensor(&put) ? read_tensor : read_bytes)(&put, &tensor));
+    return store_put(put.name, &tensor, put.overwrite);
 }
 
 static Error *get(int argc, char **argv) {
@@ -163,7 +181,7 @@ const Command PUT_COMMAND = {
             "  tfctl put batch @batch.npy\n"
             "  tfctl put weights '[0.5, 1.5]' --dtype float32\n"
             "  tfctl put greeting hello --string\n",
-    .run = put,
+    .run = put_value,
 };
 
 const Command GET_COMMAND = {

@@ -66,7 +66,7 @@ bool read_options_ignore(const ReadOptions *options, Span name);
     "Reading files:\n"                                                                             \
     "  --input-format FORMAT  json, jsonl, csv, tsv, lines or raw, if the name does not say\n"     \
     "  --ignore NAME,...      leave out these columns or members\n"                                \
-    "  --columns NAME,...     give the only input these columns, in this order\n" \
+    "  --columns NAME,...     give the only input these columns, in this order\n"                  \
     "  --header LINE|none     where a table's header is\n"                                         \
     "  --delimiter CHARACTER  what is between its fields\n"                                        \
     "  --decimal CHARACTER    its decimal mark: . or ,\n"                                          \

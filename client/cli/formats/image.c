@@ -39,10 +39,14 @@ static Layout layout_of(const Shape *shape) {
     return (Layout){UNKNOWN, UNKNOWN, UNKNOWN, .is_flat = shape->rank != UNKNOWN};
 }
 
+static bool has_16_bits(Span file) {
+    return format_of_content(file) == FORMAT_PNG && file.size > PNG_DEPTH_OFFSET &&
+           file.data[PNG_DEPTH_OFFSET] == 16;
+}
+
 // As floats from 0 to 255, in [1, height, width, channels].
 static Error *decode(Span file, TF_Tensor **ret) {
-    bool is_deep = format_of_content(file) == FORMAT_PNG && file.size > PNG_DEPTH_OFFSET &&
-                   file.data[PNG_DEPTH_OFFSET] == 16;
+    bool is_deep = has_16_bits(file);
     AUTO_TENSOR TF_Tensor *contents = tensor_of_string(file);
     CLEANUP(eager_done) Eager eager;
     TRY(eager_init(&eager, "DecodeImage"));
@@ -165,7 +169,7 @@ Error *image_read(Span file, const ElementType *type, const Shape *expected,
     TRY(set_shape(image, &layout, expected));
 
     PixelRange range = options->pixels;
-    if (!range.given && type->dtype == TF_UINT16 && file.data[PNG_DEPTH_OFFSET] == 16)
+    if (!range.given && type->dtype == TF_UINT16 && has_16_bits(file))
         range = (PixelRange){true, 0, UINT16_MAX};
     bool is_whole = element_part(type)->kind != KIND_FLOAT;
     scale_pixels(image, range, is_whole && (options->fit_images || range.given));

@@ -33,7 +33,8 @@ static Error *sndfile_load(Sndfile *ret) {
 
 // libsndfile would return the samples that are there.
 static bool is_truncated(Span file) {
-    for (size_t at = strlen("RIFF....WAVE"); span_starts_with(file, "RIFF") && at + 8 <= file.size;) {
+    for (size_t at = strlen("RIFF....WAVE");
+         span_starts_with(file, "RIFF") && at + 8 <= file.size;) {
         uint32_t size;
         memcpy(&size, file.data + at + 4, sizeof size);
         size = le32toh(size);

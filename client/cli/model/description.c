@@ -111,7 +111,8 @@ Error *description_of_meta_graph(Span bytes, Description *ret) {
         return error_new(EXIT_BAD_MODEL, "the model's signatures are unreadable");
     *ret = (Description){.proto = allocate(1, sizeof *ret->proto)};
     tensorflow__saved_model__init(ret->proto);
-    *(void **)array_push(&ret->proto->meta_graphs, &ret->proto->n_meta_graphs, sizeof meta_graph) = meta_graph;
+    *(void **)array_push(&ret->proto->meta_graphs, &ret->proto->n_meta_graphs, sizeof meta_graph) =
+        meta_graph;
     add_meta_graph(ret, meta_graph);
     return NULL;
 }

@@ -145,16 +145,8 @@ static const char *hint_for(Span file) {
     return MODEL_HINT;
 }
 
-// A binary graph always has a control character: the tag of a node's op, for one, is 0x12.
-static bool is_text(Span file) {
-    for (size_t i = 0; i < file.size; i++)
-        if (iscntrl((unsigned char)file.data[i]) && !isspace((unsigned char)file.data[i]))
-            return false;
-    return true;
-}
-
 static void import_graph_def(Model *model, Span file, TF_Status *status) {
-    bool text = is_text(file);
+    bool text = !text_is_binary(file);
     TF_DeleteBuffer(model->graph_def);
     model->graph_def =
         allocated(text ? TF_NewBuffer() : TF_NewBufferFromString(file.data, file.size));

@@ -80,9 +80,11 @@ static Error *settle_mark(Notation *notation, const char *text, const char *mark
 static Error *not_a_number(const char *text, const ElementType *type) {
     Error *error = *text ? error_bad_input("expected %s, got '%.40s'", type->name, text)
                          : error_bad_input("expected %s, got an empty field", type->name);
-    return error_hint(error, "%s", cell_is_missing(span_of(text))
-            ? "fill in the missing value, or remove the row; NaN is read as such"
-            : "numbers must be plain ASCII, such as -1234.5: no units, and no thousands separators");
+    return error_hint(error, "%s",
+                      cell_is_missing(span_of(text))
+                          ? "fill in the missing value, or remove the row; NaN is read as such"
+                          : "numbers must be plain ASCII, such as -1234.5: no units, and no "
+                            "thousands separators");
 }
 
 static Error *read_number(Span cell, const ElementType *type, Notation *notation, void *element) {

@@ -163,7 +163,8 @@ static Error *add_chosen_columns(Binding *binding, const Headings *headings, con
             if (text_is_like(span_trim(span_of(name)), headings->items[i]))
                 add_column(binding, i);
         if (binding->count != before + 1)
-            return error_bad_input("expected one column '%s', got %zu", name, binding->count - before);
+            return error_bad_input("expected one column '%s', got %zu", name,
+                                   binding->count - before);
     }
     return NULL;
 }
@@ -182,7 +183,8 @@ static bool is_shuffled(const Binding *binding, const Headings *headings) {
     return falls;
 }
 
-static void add_all_columns(Binding *binding, const Headings *headings, size_t width, const ReadOptions *options) {
+static void add_all_columns(Binding *binding, const Headings *headings, size_t width,
+                            const ReadOptions *options) {
     for (size_t i = 0; i < width; i++) {
         const char *heading = i < headings->count ? headings->items[i] : NULL;
         bool is_index = i == 0 && heading && (!*heading || strcmp(heading, "Unnamed: 0") == 0);
@@ -190,7 +192,8 @@ static void add_all_columns(Binding *binding, const Headings *headings, size_t w
             add_column(binding, i);
     }
     if (is_shuffled(binding, headings))
-        warn("taking the columns as they stand, though their numbers are out of order; --columns gives another order");
+        warn("taking the columns as they stand, though their numbers are out of order; --columns "
+             "gives another order");
 }
 
 Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t width) {
@@ -204,11 +207,13 @@ Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t 
     else
         add_all_columns(binding, headings, width, columns->options);
     if (!error)
-        error = binding->count ? find_shape(port, binding) : error_bad_input("no column is left for '%s'", port->key);
+        error = binding->count ? find_shape(port, binding)
+                               : error_bad_input("no column is left for '%s'", port->key);
     if (headings->count == 0)
         return error_hint(error, "if the file is split wrongly, give --delimiter");
     AUTO_FREE char *found = headings_list(headings);
-    return error_hint(error, "the headings are %s; --ignore or --columns chooses among them", found);
+    return error_hint(error, "the headings are %s; --ignore or --columns chooses among them",
+                      found);
 }
 
 void columns_warn_of_gaps(const Columns *columns) {

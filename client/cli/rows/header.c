@@ -88,7 +88,8 @@ static bool try_as_header(Sheet *sheet, Preamble *preamble, char delimiter) {
         sheet->width = headings.count;
         return true;
     }
-    bool is_nearer = named != preamble->nearest_named ? named > preamble->nearest_named : headings.count > preamble->nearest_width;
+    bool is_nearer = named != preamble->nearest_named ? named > preamble->nearest_named
+                                                      : headings.count > preamble->nearest_width;
     if (preamble->nearest && !is_nearer) {
         error_free(error);
         return false;
@@ -181,7 +182,8 @@ static Error *go_by_order(Sheet *sheet, Preamble *preamble) {
     sheet->headings = last_as_headings(preamble, sheet->dialect);
     sheet->width = record_filled_count(row);
     // What is narrower than the table is its title, unless the first row may just be too wide.
-    bool stands_apart = preamble->last_line + 1 < row->line || (sheet->headings.count == 1 && sheet->width > 2);
+    bool stands_apart =
+        preamble->last_line + 1 < row->line || (sheet->headings.count == 1 && sheet->width > 2);
     if (sheet->headings.count < sheet->width && stands_apart && !is_told)
         headings_done(&sheet->headings);
     if (sheet->headings.count > 0)

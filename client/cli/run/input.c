@@ -160,7 +160,8 @@ static Error *choose_format(const Source *source, const Ports *ports, Format *re
     Format by_name = format_of_path(source->path);
     Format told = source->options->format;
     const Port *only = ports_only_input(ports);
-    bool is_text = text_has_utf16_mark(content) || !memchr(content.data, '\0', content.size);
+    bool is_text = by_name & (FORMAT_JSON | FORMATS_OF_ROWS) || text_has_utf16_mark(content) ||
+                   !text_is_binary(content);
     if (told == FORMAT_RAW || (told && !by_content))
         *ret = told;
     else if (only && only->type->kind == KIND_STRING && (only->role == ROLE_TENSOR || !is_text))
