@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/map.h"
+#include "base/memory_limit.h"
 #include "server/census.h"
 #include "server/client_ops.h"
 #include "server/settings.h"
@@ -212,7 +213,14 @@ Status *connection_check_unused(Connection *connection, uint64_t id) {
     return check_unused(connection, id);
 }
 
+// Most objects are made by notices, whose failure nobody hears of. So they are refused only well
+// past the limit, at which every request that could use them already fails.
+static Status *check_room_for_object(void) {
+    return memory_in_use() / 2 > settings.user_memory ? memory_check() : NULL;
+}
+
 Status *connection_add(Connection *connection, Handle *handle) {
+    TRY(check_room_for_object());
     LOCKED(&connection->lock);
     TRY(cancel_check(&connection->ending));
     TRY(check_unused(connection, handle->id));

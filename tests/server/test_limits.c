@@ -67,6 +67,29 @@ START_TEST(memory_in_a_run) {
 }
 END_TEST
 
+// A sanitizer's heap cannot be weighed.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define WEIGHS_HEAP true
+#else
+#define WEIGHS_HEAP false
+#endif
+
+START_TEST(memory_in_many_small_things) {
+    restart_with("user_memory = 16M");
+    Peer peer = peer_open_session();
+    while (peer_call(&peer, MESSAGE(NewGraph, new_graph, fresh_id()))->code == TF_OK)
+        continue;
+    assert_reply(peer.response, TF_RESOURCE_EXHAUSTED, "user_memory");
+    assert_reply(peer_call(&peer, ENDLESS_RUN()), TF_RESOURCE_EXHAUSTED, "user_memory");
+    peer_close(&peer);
+    peer = peer_connect();
+    AWAIT(peer_metric(&peer, "tfd_memory_used_bytes{user=\"%u\"}", geteuid()) < 8 << 20);
+    peer_add_session(&peer);
+    assert_runs(&peer, 1);
+    peer_close(&peer);
+}
+END_TEST
+
 START_TEST(threads_and_the_queue) {
     restart_with("user_threads = 2\nuser_queue = 1");
     Peer peer = peer_open_session(), lane = peer_open_lane(&peer);
@@ -109,6 +132,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, connections);
     tcase_add_test(tests, memory_in_the_store_and_in_regions);
     tcase_add_test(tests, memory_in_a_run);
+    if (WEIGHS_HEAP)
+        tcase_add_test(tests, memory_in_many_small_things);
     tcase_add_test(tests, threads_and_the_queue);
     tcase_add_test(tests, a_callback_that_needs_one_thread_more_fails_rather_than_hangs);
     return suite;
