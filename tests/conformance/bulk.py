@@ -28,10 +28,10 @@ def weights(g: GraphCase, *shape: int) -> Tensor:
     return _waves(shape, g.draw.integer(70, 290) / 100, g.draw.integer(0, 60) / 10)
 
 
-def digest(x: Tensor, count: int | None = None) -> Tensor:
+def digest(x: Tensor) -> Tensor:
     """A few sums that any element, or any two changing places, would alter."""
-    count = count or x.shape.num_elements()
+    count = x.shape.num_elements()
     if count <= MAX_PLAIN_ELEMENTS:
         return x
     probes = _waves([count, 3], 0.913, 0.5) / math.sqrt(count)
-    return tf.reshape(x, [1, count]) @ tf.cast(probes, x.dtype)
+    return tf.reshape(x, [1, count]) @ probes

@@ -93,16 +93,9 @@ INLINE void multiply_rows(const Block *block, int vectors) {
         for (int tile = 0; tile < tiles; tile++, upcoming += fetch_step * (block->depth / 2))
             multiply_tile(block, tile * TILE_ROWS, TILE_ROWS, vectors, upcoming, fetch_step);
     }
-    if (block->row_count - row >= 4) {
-        multiply_tile(block, row, 4, vectors, upcoming, 0);
-        row += 4;
-    }
-    if (block->row_count - row >= 2) {
-        multiply_tile(block, row, 2, vectors, upcoming, 0);
-        row += 2;
-    }
-    if (row < block->row_count)
-        multiply_tile(block, row, 1, vectors, upcoming, 0);
+    UNROLL (rows, 1, TILE_ROWS)
+        if (block->row_count - row == rows)
+            multiply_tile(block, row, rows, vectors, upcoming, 0);
 }
 
 TARGET static void multiply(const Block *block) {

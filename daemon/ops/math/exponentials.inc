@@ -54,9 +54,14 @@ INLINE Vector exp_lanes(Vector x) {
     return multiply_add(scale, power.excess, scale) * (Vector)((Bits)splat(1) + one_exponent);
 }
 
+// 1 + exp(-x), which may be infinite a little early.
+INLINE Vector logistic_divisor(Vector x) {
+    Power power = split_power(clamp(-x, splat(EXP_LOWEST), splat(EXP_HIGHEST)));
+    return multiply_add(power.scale, 1 + power.excess, splat(1));
+}
+
 INLINE Vector sigmoid_lanes(Vector x) {
-    Vector small = exp_of_negative(minus_abs(x));
-    return choose(x < 0, small, splat(1)) / (1 + small);
+    return 1 / logistic_divisor(x);
 }
 
 INLINE Vector tanh_lanes(Vector x) {
@@ -67,7 +72,7 @@ INLINE Vector tanh_lanes(Vector x) {
 }
 
 INLINE Vector swish_lanes(Vector x) {
-    return x * sigmoid_lanes(x);
+    return x / logistic_divisor(x);
 }
 
 INLINE Vector hard_swish_lanes(Vector x) {
@@ -87,7 +92,7 @@ INLINE Vector gelu_lanes(Vector x) {
 INLINE Vector gelu_tanh_lanes(Vector x) {
     const double slope = M_2_SQRTPI * M_SQRT2;
     Vector factor = multiply_add(x * x, splat((float)(slope * 0.044715)), splat((float)slope));
-    return x * sigmoid_lanes(x * factor);
+    return x / logistic_divisor(x * factor);
 }
 
 #define ARRAY_FUNCTION(name)                                                                       \

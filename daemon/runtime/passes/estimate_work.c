@@ -5,7 +5,7 @@
 
 // Work is counted in arithmetic operations, of which a core does some 50 in a nanosecond.
 #define WORK_PER_ELEMENT 8.0 // read or written
-#define SPLITTABLE_WORK 2e5  // a step with less gains nothing from more threads
+#define SPLITTABLE_WORK 8e5  // a step with less gains nothing from more threads
 #define TEAM_WORK 1e7        // repays waking the team and then the caller, 20 to 100 µs in all
 #define ASSUMED_TRIPS 16.0
 

@@ -13,36 +13,41 @@ def _einsum(equation: str, a: Tensor, b: Tensor) -> Tensor:
     return tf.raw_ops.Einsum(inputs=[a, b], equation=equation)
 
 
-def dense_layers(draw: Draw) -> Cases:
+def _dense_chain(g: GraphCase, length: int, size: int) -> list[Tensor]:
     """A product with weights, and then reshapes among what could be its epilogue."""
+    draw = g.draw
+    x = varying(g, 2, length, 4)
+    products: list[Callable[[], Tensor]] = [
+        lambda: tf.tensordot(x, weights(g, 4, 2 * size), 1),
+        lambda: x @ weights(g, 4, 2 * size),
+        lambda: tf.matmul(x, weights(g, 2 * size, 4), adjoint_b=True),
+        lambda: x @ weights(g, 2, 4, 2 * size),
+        lambda: _einsum("abc,cde->abde", x, weights(g, 4, 2, size)),
+        lambda: _einsum("...c,cd->...d", x, weights(g, 4, 2 * size)),
+        lambda: _einsum("abc,cde->abed", x, weights(g, 4, 2, size)),
+        lambda: _einsum("abc,dc->bad", x, weights(g, 2 * size, 4)),
+    ]
+    links: list[Callable[[Tensor], Tensor]] = [
+        lambda y: tf.reshape(y, [2, length, 2, size]),
+        lambda y: tf.reshape(y, [2 * length, -1]),
+        lambda y: tf.reshape(y, [-1, 4]),
+        lambda y: y + weights(g, *y.shape[-1:]),
+        lambda y: y + weights(g, *y.shape[-2:]),
+        lambda y: y * weights(g, *y.shape[-2:]),
+        lambda y: y * weights(g, y.shape[-2], 1),
+        lambda y: y + varying(g, *y.shape),
+        lambda y: draw.choice([tf.nn.gelu, tf.nn.relu, tf.nn.silu])(y),
+    ]
+    chain = [draw.choice(products)()]
+    for _ in range(draw.integer(1, 5)):
+        chain.append(draw.choice(links)(chain[-1]))
+    return chain
+
+
+def dense_layers(draw: Draw) -> Cases:
     for _ in range(40):
         with graph(draw, "a dense layer on a sequence") as g:
-            length, size = draw.choice([1, 4, 9]), draw.choice([4, 40])
-            x = varying(g, 2, length, 4)
-            products: list[Callable[[Tensor, int], Tensor]] = [
-                lambda x, n: tf.tensordot(x, weights(g, 4, 2 * n), 1),
-                lambda x, n: x @ weights(g, 4, 2 * n),
-                lambda x, n: tf.matmul(x, weights(g, 2 * n, 4), adjoint_b=True),
-                lambda x, n: x @ weights(g, 2, 4, 2 * n),
-                lambda x, n: _einsum("abc,cde->abde", x, weights(g, 4, 2, n)),
-                lambda x, n: _einsum("...c,cd->...d", x, weights(g, 4, 2 * n)),
-                lambda x, n: _einsum("abc,cde->abed", x, weights(g, 4, 2, n)),
-                lambda x, n: _einsum("abc,dc->bad", x, weights(g, 2 * n, 4)),
-            ]
-            chain = [draw.choice(products)(x, size)]
-            links: list[Callable[[Tensor], Tensor]] = [
-                lambda y: tf.reshape(y, [2, -1, 2, y.shape.num_elements() // x.shape[1] // 4]),
-                lambda y: tf.reshape(y, [2 * x.shape[1], -1]),
-                lambda y: tf.reshape(y, [-1, 4]),
-                lambda y: y + weights(g, *y.shape[-1:]),
-                lambda y: y + weights(g, *y.shape[-2:]),
-                lambda y: y * weights(g, *y.shape[-2:]),
-                lambda y: y * weights(g, y.shape[-2], 1),
-                lambda y: y + varying(g, *y.shape),
-                lambda y: draw.choice([tf.nn.gelu, tf.nn.relu, tf.nn.silu])(y),
-            ]
-            for _ in range(draw.integer(1, 5)):
-                chain.append(draw.choice(links)(chain[-1]))
+            chain = _dense_chain(g, draw.choice([1, 4, 9]), draw.choice([4, 40]))
             g.run(digest(chain[-1]))
             g.run(digest(chain[-1]), digest(draw.choice(chain)))
         yield g.within(1e-4, 1e-4)

@@ -1,4 +1,4 @@
-"""Loops over sequences, whose lists the planner removes and whose work it moves, and near misses."""
+"""Loops whose lists the planner removes and whose work it moves, and near misses."""
 
 from collections.abc import Callable
 
