@@ -13,7 +13,7 @@ static bool onednn_is_best(Multiplication *state, const Preparation *preparation
     double flops = 2 * (double)shape_count(&preparation->out[0]->shape) * (double)c->depth.count;
     // Our own kernel fetches constant weights ahead, and has one layout for every number of rows.
     if (product_is_slight(c->rows.count, flops) ||
-        input_packs_once(preparation, product->right_input))
+        (input_packs_once(preparation, product->right_input) && c->depth.axes[0].step.left == 1))
         return false;
     Status *status = onednn_describe_product(&product->contraction, product->right_input,
                                              preparation, &state->layer);

@@ -57,7 +57,8 @@ static const Formula *formula_of(const Instr *instr) {
 static bool is_broadcast_select(const Instr *instr) {
     return has_type(instr, "SelectV2") ||
            (has_type(instr, "Select") &&
-            (shape_of(instr->in[0])->rank != 1 || shape_of(instr->out[0])->rank == 1));
+            (shape_of(instr->in[0])->rank != 1 || shape_of(instr->out[0])->rank == 1 ||
+             shape_count(shape_of(instr->in[0])) == 1));
 }
 
 static bool describe_stage(const Instr *instr, Stage *ret) {

@@ -1,0 +1,176 @@
+// That the passes for sequence models apply, and that any of them can be left out. The conformance
+// cases compare their answers with TensorFlow's.
+#include <math.h>
+#include <stdio.h>
+
+#include "ops/resources.h"
+#include "ops/weight_cache.h"
+#include "runtime/executor.h"
+#include "runtime/planner.h"
+#include "unit/graph_text.h"
+
+#define OP(name, op, inputs) NODE(name, op, "input: [" inputs "]")
+#define OP_WITH(name, op, inputs, attrs) NODE(name, op, "input: [" inputs "] " attrs)
+#define FLOAT(name, number) CONSTANT(name, "FLOAT", "float_val: " #number)
+#define INT(name, number) CONSTANT(name, "INT32", "int_val: " #number)
+#define INTS(name, count, numbers)                                                                 \
+    CONSTANT(name, "INT32", OF_SHAPE(DIM(count)) "int_val: [" numbers "]")
+#define WEIGHTS(name, dims)                                                                        \
+    CONSTANT(name, "FLOAT", OF_SHAPE(dims) "float_val: [0.3, -0.7, 0.5, 0.9, -0.2, 0.6, -0.4, 0.1]")
+#define MEAN(name, input) OP_WITH(name, "Mean", "'" input "', 'last'", ATTR("keep_dims", "b: true"))
+#define OF_FLOATS TYPE("element_dtype", "FLOAT")
+
+// A value that the frame carries. The body reads NAME_now:1, and gives `next`.
+#define CARRIED(name, first, next)                                                                 \
+    OP_WITH(name "_in", "Enter", "'" first "'", ATTR("frame_name", "s: 'steps'"))                  \
+    OP_WITH(name, "Merge", "'" name "_in', '" name "_next'", ATTR("N", "i: 2"))                    \
+    OP(name "_now", "Switch", "'" name "', 'goes_on'")                                             \
+    OP(name "_next", "NextIteration", "'" next "'")
+#define INVARIANT(name)                                                                            \
+    OP_WITH(name "_in", "Enter", "'" name "'",                                                     \
+            ATTR("frame_name", "s: 'steps'") ATTR("is_constant", "b: true"))
+
+// clang-format off
+static const char recurrent_layer[] =
+    PLACEHOLDER("x", "FLOAT", DIM(5) DIM(1) DIM(2))
+    INT("zero", 0) INT("one", 1) INT("five", 5) INT("any", -1)
+    WEIGHTS("w", DIM(2) DIM(8)) WEIGHTS("u", DIM(8) DIM(8)) WEIGHTS("first", DIM(1) DIM(8))
+    INTS("shape", 2, "1, 8")
+    OP("inputs", "TensorListFromTensor", "'x', 'any'")
+    OP_WITH("blank", "TensorListReserve", "'shape', 'five'", OF_FLOATS)
+    INVARIANT("one") INVARIANT("five") INVARIANT("any") INVARIANT("w") INVARIANT("u")
+    INVARIANT("inputs")
+    CARRIED("trip", "zero", "later_trip") CARRIED("i", "zero", "later_i")
+    CARRIED("h", "first", "new_h") CARRIED("outputs", "blank", "new_outputs")
+    OP("may_go_on", "Less", "'trip', 'five_in'") OP("has_more", "Less", "'i', 'five_in'")
+    OP("both", "LogicalAnd", "'may_go_on', 'has_more'") OP("goes_on", "LoopCond", "'both'")
+    OP("later_trip", "AddV2", "'trip_now:1', 'one_in'") OP("later_i", "AddV2", "'i_now:1', 'one_in'")
+    OP_WITH("item", "TensorListGetItem", "'inputs_in', 'i_now:1', 'any_in'", OF_FLOATS)
+    OP("of_item", "MatMul", "'item', 'w_in'") OP("of_h", "MatMul", "'h_now:1', 'u_in'")
+    OP("sum", "AddV2", "'of_item', 'of_h'") OP("gate", "Sigmoid", "'sum'")
+    OP("fresh", "Tanh", "'sum'") OP("new_h", "Mul", "'gate', 'fresh'")
+    OP("new_outputs", "TensorListSetItem", "'outputs_now:1', 'i_now:1', 'new_h'")
+    OP("all", "Exit", "'outputs_now'")
+    OP_WITH("y", "TensorListStack", "'all', 'shape'", OF_FLOATS);
+
+static const char attention_layer[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(9) DIM(8))
+    WEIGHTS("w", DIM(8) DIM(2) DIM(4)) WEIGHTS("b", DIM(2) DIM(4))
+    INTS("swap", 4, "0, 2, 1, 3") FLOAT("root", 2)
+    OP_WITH("product", "Einsum", "'x', 'w'", ATTR("N", "i: 2") ATTR("equation", "s: 'abc,cde->abde'"))
+    OP("heads", "AddV2", "'product', 'b'") OP("squashed", "Tanh", "'heads'")
+    OP("negated", "Neg", "'heads'") OP("squared", "Square", "'heads'")
+    OP("q", "Transpose", "'squashed', 'swap'") OP("k", "Transpose", "'negated', 'swap'")
+    OP("v", "Transpose", "'squared', 'swap'")
+    OP_WITH("scores", "BatchMatMulV2", "'q', 'k'", ATTR("adj_y", "b: true"))
+    OP("scaled", "RealDiv", "'scores', 'root'") OP("shares", "Softmax", "'scaled'")
+    OP("mixed", "BatchMatMulV2", "'shares', 'v'") OP("y", "Transpose", "'mixed', 'swap'");
+
+static const char dense_layer[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(9) DIM(8))
+    WEIGHTS("w", DIM(8) DIM(8)) WEIGHTS("b", DIM(8))
+    INTS("same", 3, "0, 1, 2") INTS("flat", 2, "9, 8") INTS("full", 3, "1, 9, 8") INT("last", -1)
+    FLOAT("half", 0.5) FLOAT("one", 1) FLOAT("root", 1.4142135)
+    MEAN("mean", "x") OP("centred", "Sub", "'x', 'mean'") OP("squares", "Square", "'centred'")
+    MEAN("variance", "squares") OP("factor", "Rsqrt", "'variance'")
+    OP("normal", "Mul", "'centred', 'factor'")
+    OP("unmoved", "Transpose", "'normal', 'same'") OP("rows", "Reshape", "'unmoved', 'flat'")
+    OP("product", "MatMul", "'rows', 'w'") OP("tokens", "Reshape", "'product', 'full'")
+    OP("z", "BiasAdd", "'tokens', 'b'")
+    OP("argument", "RealDiv", "'z', 'root'") OP("erf", "Erf", "'argument'")
+    OP("raised", "AddV2", "'one', 'erf'") OP("halved", "Mul", "'half', 'z'")
+    OP("gelu", "Mul", "'halved', 'raised'") OP("y", "Cumsum", "'gelu', 'last'");
+// clang-format on
+
+static const struct {
+    const char *text;
+    const char *steps;
+} layers[] = {
+    {recurrent_layer, "Blank BatchMatMulV2 Cell Cell Loop Less Switch GetRow FusedMatMul Pointwise "
+                      "AddV2 PutRow Carry Repeat"},
+    {attention_layer, "Reshape FusedMatMul Tanh Neg Square Attention"},
+    {dense_layer, "Pointwise FusedMatMul Cumsum"},
+};
+
+static const char *const passes[] = {
+    "simplify",         "share_results", "index_rows",     "find_activations", "hoist",
+    "rewrite_products", "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
+};
+
+typedef struct Outcome {
+    char steps[1024];
+    Tensor y;
+} Outcome;
+
+static void outcome_done(Outcome *outcome) {
+    tensor_done(&outcome->y);
+}
+
+static void run_plan(Plan *plan, const Tensor *x, Outcome *ret) {
+    for (int i = 0; i < plan->step_count; i++) {
+        size_t used = strlen(ret->steps);
+        (void)snprintf(ret->steps + used, sizeof ret->steps - used, "%s%s", i ? " " : "",
+                       plan->steps[i].op->name);
+    }
+    Workspace *workspace = NULL;
+    CLEANUP(buffer_unrefp) Buffer *memory = NULL;
+    must(workspace_new(plan, &workspace));
+    must(buffer_new(workspace_memory_size(plan), &memory));
+    workspace_bind_memory(workspace, memory->data);
+    must(execute(workspace, x, &(Host){0}, &ret->y));
+    workspace_free(workspace);
+}
+
+static Outcome run_without(const char *skipped) {
+    ck_assert_int_eq(setenv("TFD_SKIP_PASSES", skipped, true), 0);
+    CLEANUP(tensor_done) Tensor x = {0};
+    must(tensor_new(DT_FLOAT, &tensor_named("x")->shape, &x));
+    for (int i = 0; i < tensor_count(&x); i++)
+        ((float *)x.data)[i] = sinf((float)(i * i));
+    Planner planner = {graph};
+    must(resources_new(&planner.resources));
+    must(weight_cache_new(&planner.weights));
+    RunRequest request = {&(Port){node_named("x"), 0}, &x, &(Port){node_named("y"), 0},
+                          .feed_count = 1, .fetch_count = 1};
+    Plan *plan = NULL;
+    Outcome outcome = {""};
+    must(plan_run(&planner, &request, 1, NULL, &plan));
+    run_plan(plan, &x, &outcome);
+    plan_unref(plan);
+    weight_cache_free(planner.weights);
+    resources_free(planner.resources);
+    return outcome;
+}
+
+START_TEST(a_layer_becomes_a_few_steps) {
+    must(import(layers[_i].text));
+    CLEANUP(outcome_done) Outcome outcome = run_without("fuse_,nothing");
+    ck_assert_str_eq(outcome.steps, layers[_i].steps);
+}
+END_TEST
+
+START_TEST(leaving_out_a_pass_changes_the_steps_and_not_the_answer) {
+    bool changed = false;
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        graph_teardown();
+        graph_setup();
+        must(import(layers[i].text));
+        CLEANUP(outcome_done) Outcome with = run_without("");
+        CLEANUP(outcome_done) Outcome without = run_without(passes[_i]);
+        changed = changed || !streq(with.steps, without.steps);
+        ck_assert(shape_equal(&with.y.shape, &without.y.shape));
+        for (int k = 0; k < tensor_count(&with.y); k++)
+            ck_assert_float_eq_tol(((float *)with.y.data)[k], ((float *)without.y.data)[k], 1e-5);
+    }
+    ck_assert(changed);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    Suite *suite = suite_create("passes");
+    TCase *tcase = graph_case(suite);
+    tcase_add_loop_test(tcase, a_layer_becomes_a_few_steps, 0, COUNT_OF(layers));
+    tcase_add_loop_test(tcase, leaving_out_a_pass_changes_the_steps_and_not_the_answer, 0,
+                        COUNT_OF(passes));
+    return suite;
+}
