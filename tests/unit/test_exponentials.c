@@ -44,19 +44,19 @@ static double exact_gelu_tanh(double x) {
 }
 
 typedef struct Definition {
-    VectorFunction function;
     double (*exact)(double x);
+    VectorFunction function;
     bool rounds_exponent; // which costs as much as a slightly different argument would
 } Definition;
 
 static const Definition definitions[] = {
-    {VECTOR_EXP, exp},
-    {VECTOR_TANH, tanh},
-    {VECTOR_SIGMOID, exact_sigmoid},
-    {VECTOR_SWISH, exact_swish},
-    {VECTOR_HARD_SWISH, exact_hard_swish},
-    {VECTOR_GELU, exact_gelu, true},
-    {VECTOR_GELU_TANH, exact_gelu_tanh, true},
+    {exp, VECTOR_EXP},
+    {tanh, VECTOR_TANH},
+    {exact_sigmoid, VECTOR_SIGMOID},
+    {exact_swish, VECTOR_SWISH},
+    {exact_hard_swish, VECTOR_HARD_SWISH},
+    {exact_gelu, VECTOR_GELU, true},
+    {exact_gelu_tanh, VECTOR_GELU_TANH, true},
 };
 
 enum {

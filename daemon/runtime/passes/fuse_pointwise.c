@@ -215,7 +215,7 @@ static Value *view_slice_part(Value *part, View *ret) {
     for (int i = 0; i < slice->in_count; i++)
         in[i] = &value_resolve(slice->in[i])->tensor;
     const Rearrangement *rearrangement = slice->op->data;
-    *ret = view_of(&in[0]->shape);
+    *ret = view_of(shape_of(slice->in[0]));
     Status *error = rearrangement->select(
         &(Inference){slice->op, &slice->attrs, in, .in_count = slice->in_count}, ret);
     status_free(error);

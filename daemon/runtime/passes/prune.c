@@ -33,10 +33,9 @@ static Status *place_inserted(Program *program) {
         bool is_inserted = instr->position != (int)i;
         sorted[is_inserted ? next[instr->position]++ : next[i + 1] - 1] = instr;
     }
-    for (size_t i = 0; i < count; i++) {
-        program->instrs[i] = sorted[i];
-        sorted[i]->position = (int)i;
-    }
+    memcpy(program->instrs, sorted, count * sizeof(Instr *));
+    for (size_t i = 0; i < count; i++)
+        program->instrs[i]->position = (int)i;
     return NULL;
 }
 
