@@ -421,6 +421,9 @@ typedef struct ProductCase {
 
 static const ProductCase products[] = {
     {1, 1, 70, 83, ACTIVATION_RELU},
+    {1, 1, 37, 300, ACTIVATION_TANH},
+    {1, 5, 9, 40, ACTIVATION_NONE},
+    {1, 9, 9, 40, ACTIVATION_NONE},
     {1, 7, 2, 2, ACTIVATION_NONE},
     {1, 101, 530, 67, ACTIVATION_LEAKY_RELU},
     {1, 64, 48, 128, ACTIVATION_RELU6},
@@ -437,8 +440,9 @@ static Tensor *random_matrices(Node *node, const char *flag, bool flipped, Shape
 START_TEST(products_agree_with_their_definition) {
     const ProductCase *c = &products[_i / 4];
     Node node = {.in_count = 2};
-    node.in[0] = poisoned(
-        random_matrices(&node, "adj_x", _i & 1, (Shape){3, {c->batches, c->rows, c->depth}}));
+    Tensor *left =
+        random_matrices(&node, "adj_x", _i & 1, (Shape){3, {c->batches, c->rows, c->depth}});
+    node.in[0] = c->rows > 1 ? poisoned(left) : left; // a NaN would hide a single row's every sum
     node.in[1] =
         random_matrices(&node, "adj_y", _i & 2, (Shape){3, {c->batches, c->depth, c->columns}});
     Tensor *expected =
