@@ -11,7 +11,8 @@ LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a tfd/redi
 # So do the headers, which have TensorFlow's paths.
 INSTALLED = bin/tfd bin/tfctl $(LIBRARIES:%=lib/%) $(HEADERS:include/%=include/tfd/%) \
             $(UNITS:%=lib/%) lib/pkgconfig/tfclient.pc share/man/man1/tfctl.1 share/man/man8/tfd.8 \
-            $(PROTOS:proto/%=share/tfd/%) share/bash-completion/completions/tfctl share/tfd/tfd.conf lib/sysusers.d/tfd.conf
+            $(PROTOS:proto/%=share/tfd/%) share/bash-completion/completions/tfctl share/tfd/tfd.conf lib/sysusers.d/tfd.conf \
+            lib/tfd/pkgconfig/tensorflow.pc
 
 .PHONY: install uninstall
 install: all
@@ -23,6 +24,7 @@ install: all
 	for unit in $(UNITS); do sed 's|/usr/local|$(PREFIX)|' $$unit > $(ROOT)/lib/$$unit; done
 	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/tfclient.pc.in \
 	    > $(ROOT)/lib/pkgconfig/tfclient.pc
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/tensorflow.pc.in > $(ROOT)/lib/tfd/pkgconfig/tensorflow.pc
 	install -m 644 $(PROTOS) systemd/tfd.conf $(ROOT)/share/tfd
 	install -m 644 systemd/tfd.sysusers $(ROOT)/lib/sysusers.d/tfd.conf
 	install -m 644 client/cli/completion.bash $(ROOT)/share/bash-completion/completions/tfctl
