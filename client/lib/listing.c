@@ -5,10 +5,28 @@
 
 // One Node message being read.
 typedef struct Reading {
-    Wire node;
+    // For each tag, the part of the message from its first field to its last.
+    Wire parts[tfd_Node_attrs_tag + 1];
     Arena *arena;
     bool out_of_memory;
 } Reading;
+
+// False if the message is malformed.
+static bool find_parts(Reading *reading, Wire node) {
+    WireField field;
+    for (const uint8_t *start = node.data; wire_next(&node, &field); start = node.data) {
+        if (field.number >= COUNT_OF(reading->parts))
+            continue;
+        Wire *part = &reading->parts[field.number];
+        part->data = part->data ? part->data : start;
+        part->size = (size_t)(node.data - part->data);
+    }
+    return node.size == 0;
+}
+
+static Items items_of(const Reading *reading, uint32_t tag, WireType type) {
+    return (Items){reading->parts[tag], tag, type};
+}
 
 static int count_items(Items items) {
     int count = 0;
@@ -42,16 +60,16 @@ static const char *keep_text(Reading *reading, Wire message, uint32_t tag) {
 
 static void read_edges(Reading *reading, TF_Operation *oper) {
     WireField item;
-    Items inputs = {reading->node, tfd_Node_inputs_tag, WIRE_BYTES};
+    Items inputs = items_of(reading, tfd_Node_inputs_tag, WIRE_BYTES);
     oper->inputs = allocate_for(reading, inputs, sizeof(Edge), &oper->input_count);
     for (int i = 0; i < oper->input_count && items_next(&inputs, &item); i++)
         oper->inputs[i] = (Edge){.source_id = (uint32_t)find_number(item.bytes, tfd_Port_node_tag),
                                  .source.index = (int)find_number(item.bytes, tfd_Port_index_tag)};
-    for (Items refs = {reading->node, tfd_Node_ref_inputs_tag, WIRE_VARINT};
+    for (Items refs = items_of(reading, tfd_Node_ref_inputs_tag, WIRE_VARINT);
          items_next(&refs, &item) && item.value < (uint64_t)oper->input_count;)
         oper->inputs[item.value].is_ref = true;
 
-    Items controls = {reading->node, tfd_Node_control_inputs_tag, WIRE_VARINT};
+    Items controls = items_of(reading, tfd_Node_control_inputs_tag, WIRE_VARINT);
     oper->controls = allocate_for(reading, controls, sizeof(Edge), &oper->control_count);
     for (int i = 0; i < oper->control_count && items_next(&controls, &item); i++)
         oper->controls[i].source_id = (uint32_t)item.value;
@@ -73,7 +91,7 @@ static OperationOutput read_output(Reading *reading, Wire message) {
 
 static void read_outputs(Reading *reading, TF_Operation *oper) {
     WireField item;
-    Items items = {reading->node, tfd_Node_outputs_tag, WIRE_BYTES};
+    Items items = items_of(reading, tfd_Node_outputs_tag, WIRE_BYTES);
     oper->outputs = allocate_for(reading, items, sizeof *oper->outputs, &oper->output_count);
     for (int i = 0; i < oper->output_count && items_next(&items, &item); i++)
         oper->outputs[i] = read_output(reading, item.bytes);
@@ -81,7 +99,7 @@ static void read_outputs(Reading *reading, TF_Operation *oper) {
 
 static void read_attrs(Reading *reading, TF_Operation *oper) {
     WireField item;
-    Items items = {reading->node, tfd_Node_attrs_tag, WIRE_BYTES};
+    Items items = items_of(reading, tfd_Node_attrs_tag, WIRE_BYTES);
     oper->attrs = allocate_for(reading, items, sizeof *oper->attrs, &oper->attr_count);
     for (int i = 0; i < oper->attr_count && items_next(&items, &item); i++)
         oper->attrs[i] = (Attribute){keep_text(reading, item.bytes, tfd_Attr_name_tag),
@@ -89,23 +107,26 @@ static void read_attrs(Reading *reading, TF_Operation *oper) {
                                      find_number(item.bytes, tfd_Attr_abridged_tag)};
 }
 
+static const char *keep_part(Reading *reading, uint32_t tag) {
+    return keep_text(reading, reading->parts[tag], tag);
+}
+
 // False if there is no memory.
-static bool add_operation(Listing *listing, Wire node) {
+static bool add_operation(Listing *listing, Reading *reading) {
     Operations *all = listing->operations;
-    Reading reading = {node, &all->arena};
     TF_Operation *oper = arena_alloc(&all->arena, 1, sizeof *oper);
     if (!oper || !array_reserve(&all->items, &all->capacity, all->count + 1, sizeof oper))
         return false;
     *oper = (TF_Operation){.graph = listing->graph,
                            .id = (uint32_t)(listing->first + all->count),
-                           .name = keep_text(&reading, node, tfd_Node_name_tag),
-                           .type = keep_text(&reading, node, tfd_Node_op_tag),
-                           .device = keep_text(&reading, node, tfd_Node_device_tag)};
-    read_edges(&reading, oper);
-    read_outputs(&reading, oper);
-    read_attrs(&reading, oper);
+                           .name = keep_part(reading, tfd_Node_name_tag),
+                           .type = keep_part(reading, tfd_Node_op_tag),
+                           .device = keep_part(reading, tfd_Node_device_tag)};
+    read_edges(reading, oper);
+    read_outputs(reading, oper);
+    read_attrs(reading, oper);
     all->items[all->count++] = oper;
-    return !reading.out_of_memory;
+    return !reading->out_of_memory;
 }
 
 static size_t next_id(const Listing *listing) {
@@ -119,10 +140,11 @@ bool listing_read(Listing *listing, Call *call, TF_Status *status) {
     listing->node_count = (uint32_t)find_number(page, tfd_Nodes_total_tag);
     listing->function_count = (uint32_t)find_number(page, tfd_Nodes_function_count_tag);
     for (Wire node; next_bytes(&page, tfd_Nodes_nodes_tag, &node);) {
-        if (!is_message(node.data, node.size) ||
-            find_number(node, tfd_Node_id_tag) != next_id(listing))
+        Reading reading = {.arena = &listing->operations->arena};
+        if (!find_parts(&reading, node) ||
+            find_number(reading.parts[tfd_Node_id_tag], tfd_Node_id_tag) != next_id(listing))
             return call_garbled(call, status);
-        if (!add_operation(listing, node))
+        if (!add_operation(listing, &reading))
             return fail_no_memory(status);
     }
     return true;

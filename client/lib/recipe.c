@@ -1,6 +1,7 @@
 #include "recipe.h"
 
 #include <assert.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -83,7 +84,12 @@ bool step_apply(const Step *step, Call *call, uint64_t graph_id, TF_Status *stat
     else if (step->blob >= 0)
         write_blob(request, step->blob);
     write_close(request, opened);
-    return call_perform(call, attaches ? step->blob : -1, status);
+    if (!call_perform(call, attaches ? step->blob : -1, status))
+        return false;
+    // Processes that import the same GraphDef then keep one copy between them.
+    if (attaches && call->frame.has_descriptor)
+        dup3(call->frame.descriptor, step->blob, O_CLOEXEC);
+    return true;
 }
 
 static void forget_origin(Model *model) {

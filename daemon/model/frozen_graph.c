@@ -54,8 +54,7 @@ static Status *load(ModelSource *source, const Model *kin, Model **ret) {
         return status_no_memory();
     TRY(graph_import(model->original, frozen->graph_def.data, frozen->graph_def.size, &options,
                      frozen->cancel));
-    session_seal(model->origin, NULL);
-    model->graph_def_size = frozen->graph_def.size;
+    model_seal(model, frozen->graph_def.size, NULL); // it has no state to stand in the way
     XXH128_canonicalFromHash(&model->digest, source->key);
     model->fingerprint = model->digest;
     *ret = take_pointer(&model);

@@ -4,7 +4,8 @@
 #include "graph/original.h"
 
 enum {
-    // A node with its attributes, its outputs and its name, beyond their size in a GraphDef.
+    // A node with its attributes, its outputs and its part of a page, beyond its size in a
+    // GraphDef.
     BYTES_PER_NODE = 1024
 };
 
@@ -14,6 +15,8 @@ static void model_destroy(Object *object) {
     session_unref(model->origin);
     provenance_free(model->provenance);
     buffer_unref(model->outline);
+    for (int i = 0; i < MODEL_KEPT_PAGES; i++)
+        buffer_unref(model->node_pages[i]);
     arena_done(&model->arena);
     free(model);
 }
@@ -30,9 +33,28 @@ Status *model_new(const Model *kin, Model **ret) {
     return NULL;
 }
 
+// A GraphDef can give a large constant in a few bytes.
+static size_t graph_bytes(Graph *graph, size_t graph_def_size) {
+    int node_count = graph_node_count(graph);
+    size_t constants = 0;
+    for (int id = 0; id < node_count; id++) {
+        const Node *node = graph_node(graph, id);
+        if (streq(node->type, "Const") && node->outputs[0].tensor.data)
+            constants += tensor_bytes(&node->outputs[0].tensor);
+    }
+    return (constants > graph_def_size ? constants : graph_def_size) +
+           (size_t)node_count * BYTES_PER_NODE;
+}
+
+bool model_seal(Model *model, size_t graph_def_size, const Model *kin) {
+    model->graph_def_size = graph_def_size;
+    model->graph_bytes = graph_bytes(model->original, graph_def_size);
+    return session_seal(model->origin, kin ? kin->origin : NULL);
+}
+
 size_t model_bytes(const Model *model) {
-    return model->graph_def_size + (size_t)graph_node_count(model->original) * BYTES_PER_NODE +
-           (model->outline ? model->outline->size : 0) + session_bytes(model->origin);
+    return model->graph_bytes + (model->outline ? model->outline->size : 0) +
+           session_bytes(model->origin);
 }
 
 ModelUse *model_use_of(Graph *graph) {

@@ -8,15 +8,22 @@
 #include "model/provenance.h"
 #include "runtime/session.h"
 
-// Nothing changes once it is loaded.
+enum {
+    MODEL_KEPT_PAGES = 8
+};
+
+// Only `node_pages` changes once it is loaded.
 typedef struct Model {
     Object object;
     Arena arena;
     Graph *original;
     Session *origin;
     size_t graph_def_size;
+    size_t graph_bytes;             // of memory
     XXH128_canonical_t digest;      // differs if any file that loading read differs
     XXH128_canonical_t fingerprint; // the same in every daemon for this model, and for no other
+    // The first pages of its nodes, as they are sent to each client. Each is set once.
+    _Atomic(Buffer *) node_pages[MODEL_KEPT_PAGES];
 
     // Of a SavedModel.
     Provenance *provenance;
@@ -32,6 +39,9 @@ typedef struct Model {
 
 // An empty model. `kin` is NULL, or one with the same graph.
 Status *model_new(const Model *kin, Model **ret);
+
+// Ends the loading. False if the model cannot be shared: see session_seal.
+bool model_seal(Model *model, size_t graph_def_size, const Model *kin);
 
 static inline Model *model_ref(Model *model) {
     return (Model *)object_ref((Object *)model);

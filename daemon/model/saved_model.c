@@ -300,7 +300,6 @@ static Status *describe(Model *model, const Sharing *sharing) {
     model->tags = tags;
     model->tag_count = (size_t)request->tag_count;
     model->has_assets = loader->asset_count > 0;
-    model->graph_def_size = loader->chosen->graph_def.size;
     model->digest = digest_files_result(&loader->files);
     XXH128_hash_t parts[] = {
         sharing->source.key,
@@ -338,7 +337,8 @@ static Status *load_origin(ModelSource *source, const Model *kin, Model **ret) {
     TRY(model_new(kin, &model));
     TRY(provenance_new(prefix, &model->provenance));
     TRY(fill_origin(model, sharing));
-    if (sharing->must_load_alone || !session_seal(model->origin, kin ? kin->origin : NULL))
+    if (sharing->must_load_alone ||
+        !model_seal(model, sharing->loader->chosen->graph_def.size, kin))
         return give_up(sharing);
     TRY(describe(model, sharing));
     *ret = take_pointer(&model);

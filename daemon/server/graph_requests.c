@@ -23,7 +23,7 @@ Status *handle_list_nodes(Task *task) {
     const Tfd__ListNodes *request = task->request.list_nodes;
     Graph *graph = NULL;
     TRY(task_find_graph(task, request->graph, &graph));
-    return reply_with_nodes(task, graph, request->first, request->count);
+    return reply_with_listing(task, graph, request->first, request->count);
 }
 
 Status *handle_find_node(Task *task) {
@@ -137,7 +137,11 @@ Status *handle_import_graph(Task *task) {
     Status *status = frozen_graph_import(graph, (Wire){graph_def.data, graph_def.len}, &options,
                                          model_cache_provide, &task->ticket.cancel);
     janitor_trim_soon();
-    return status ? status : reply_with_import(task, graph, &options);
+    TRY(status);
+    const ModelUse *use = request->attached ? model_use_of(graph) : NULL;
+    if (use && use->model->graph_def_size == graph_def.len)
+        task->reply_descriptor = model_cache_share_memfd(use, task->frame->descriptor);
+    return reply_with_import(task, graph, &options);
 }
 
 // Building and editing

@@ -1,6 +1,8 @@
 #include "server/model_cache.h"
 
+#include <fcntl.h>
 #include <sys/queue.h>
+#include <unistd.h>
 
 #include "server/janitor.h"
 #include "server/settings.h"
@@ -21,6 +23,7 @@ typedef struct Entry {
     XXH128_hash_t key;
     uint64_t number;
     size_t users;
+    int memfd; // -1 unless it has users
     size_t pins;
     char *pinned_directory; // NULL if it has never been pinned
     bool lingers;           // not once it has lost a name, until it is loaded again
@@ -186,15 +189,25 @@ static bool is_last_use(const Use *use) {
     return use->entry->users == 1;
 }
 
+// Returns a memfd that is no longer needed, or -1.
+static int leave(Entry *entry) {
+    LOCKED(&cache.lock);
+    entry->last_used = monotonic_ns();
+    if (--entry->users > 0)
+        return -1;
+    pthread_cond_signal(&cache.review);
+    int memfd = entry->memfd;
+    entry->memfd = -1;
+    return memfd;
+}
+
 static void use_destroy(Object *object) {
     AUTO_FREE Use *use = (Use *)object;
     if (is_last_use(use))
         session_rest(use->use.model->origin);
-    LOCKED(&cache.lock);
-    use->entry->users--;
-    use->entry->last_used = monotonic_ns();
-    if (is_unused(use->entry))
-        pthread_cond_signal(&cache.review);
+    int memfd = leave(use->entry);
+    if (memfd >= 0)
+        close(memfd);
 }
 
 // Under the lock.
@@ -273,7 +286,7 @@ static Status *land(Flight *flight, Model *model, ModelUse **ret) {
     Entry *entry = malloc(sizeof *entry);
     if (!entry)
         return status_no_memory();
-    *entry = (Entry){model_ref(model), flight->source->key, ++cache.loads};
+    *entry = (Entry){model_ref(model), flight->source->key, ++cache.loads, .memfd = -1};
     TAILQ_INSERT_TAIL(&cache.entries, entry, link);
     return use_as_loaded(entry, ret);
 }
@@ -298,6 +311,14 @@ Status *model_cache_provide(ModelSource *source, const Cancel *cancel, ModelUse 
     Status *status = source->load(source, kin, &model);
     Status *landing = land(&flight, model, ret);
     return status ? status : landing;
+}
+
+const int *model_cache_share_memfd(const ModelUse *use, int offered) {
+    Entry *entry = ((const Use *)use)->entry;
+    LOCKED(&cache.lock);
+    if (entry->memfd < 0)
+        entry->memfd = fcntl(offered, F_DUPFD_CLOEXEC, 0);
+    return entry->memfd < 0 ? NULL : &entry->memfd;
 }
 
 // ---- Names ----

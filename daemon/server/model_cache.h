@@ -14,6 +14,11 @@ void model_cache_review(void);
 // stops answering.
 ModelProvider model_cache_provide;
 
+// Each client keeps a large GraphDef in a memfd, to import it again after a restart. This gives the
+// first that was offered for the model, so that they can all keep that one; or NULL. It lasts as
+// long as `use`.
+const int *model_cache_share_memfd(const ModelUse *use, int offered);
+
 // Puts the model in place of any that has this name. `directory` is where its client found it.
 Status *model_cache_pin(const char *name, const ModelUse *use, const char *directory);
 Status *model_cache_unpin(const char *name);

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "graph/encode.h"
+#include "model/model.h"
 
 enum {
     MAX_PAGE_SIZE = 4096
@@ -113,4 +114,42 @@ Status *reply_with_nodes(Task *task, Graph *graph, int64_t first, int64_t count)
         TRY(describe_node(task, &node, page->nodes[i]));
     }
     return NULL;
+}
+
+// The reply's `nodes` with its length in front, which is how protobuf-c takes a packed field.
+static Status *pack_page(Task *task, Buffer **ret) {
+    size_t size = tfd__nodes__get_packed_size(task->response.nodes);
+    CLEANUP(writer_done) Writer length = {0};
+    writer_varint(&length, size);
+    TRY(writer_check(&length));
+    TRY(buffer_new(length.size + size, ret));
+    tfd__nodes__pack(task->response.nodes, mempcpy((*ret)->data, length.data, length.size));
+    return NULL;
+}
+
+// The task holds a graph that holds the model.
+static Status *reply_with_kept_page(Task *task, Model *model, int64_t number) {
+    if (!model->node_pages[number]) {
+        Buffer *made = NULL;
+        TRY(reply_with_nodes(task, model->original, number * MAX_PAGE_SIZE, MAX_PAGE_SIZE));
+        TRY(pack_page(task, &made));
+        if (!atomic_compare_exchange_strong(&model->node_pages[number], &(Buffer *){NULL}, made))
+            buffer_unref(made);
+    }
+    const Buffer *page = model->node_pages[number];
+    ProtobufCMessageUnknownField field = {
+        TFD__RESPONSE__KIND_NODES, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, page->size, page->data};
+    ProtobufCMessage *response = &task->response.base;
+    task->response.kind_case = TFD__RESPONSE__KIND__NOT_SET;
+    response->unknown_fields = arena_copy(&task->arena, &field, 1, sizeof field);
+    response->n_unknown_fields = 1;
+    return response->unknown_fields ? NULL : status_no_memory();
+}
+
+Status *reply_with_listing(Task *task, Graph *graph, int64_t first, int64_t count) {
+    const ModelUse *use = model_use_of(graph);
+    bool is_whole_page = first % MAX_PAGE_SIZE == 0 && count >= MAX_PAGE_SIZE;
+    if (use && is_whole_page && first / MAX_PAGE_SIZE < MODEL_KEPT_PAGES)
+        return reply_with_kept_page(task, use->model, first / MAX_PAGE_SIZE);
+    return reply_with_nodes(task, graph, first, count);
 }

@@ -14,3 +14,5 @@ Status *resolve_ports(Task *task, Graph *graph, Tfd__Port *const *messages, size
 
 // Replies with up to `count` nodes from id `first` on.
 Status *reply_with_nodes(Task *task, Graph *graph, int64_t first, int64_t count);
+// The same, but packed already if the graph is a shared model's, so the reply cannot be added to.
+Status *reply_with_listing(Task *task, Graph *graph, int64_t first, int64_t count);

@@ -108,10 +108,10 @@ END_TEST
 static atomic_int newest_seen;
 
 static void *open_and_run(void *unused) {
-    for (float last = 0; last < 9; newest_seen = (int)last) {
-        float weight = pinned_weight("m");
-        ck_assert_float_ge(weight, last);
-        last = weight;
+    while (newest_seen < 9) {
+        int version = (int)pinned_weight("m");
+        ck_assert_int_ge(version, newest_seen);
+        newest_seen = version;
     }
     return unused;
 }

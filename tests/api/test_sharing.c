@@ -136,6 +136,26 @@ START_TEST(a_write_stays_in_its_session) {
 }
 END_TEST
 
+START_TEST(a_partial_run_writes_to_its_own_session) {
+    const char *directory = write_model("model", NARROW, 2, "init");
+    reopen(&first, directory);
+    reopen(&second, directory);
+    weight_of(&first, 1, NARROW);
+    const TF_Operation *target = TF_GraphOperationByName(first.graph, "double");
+    TF_Output note = find_output(first.graph, "note");
+    TF_Tensor *value = NULL;
+    const char *run = NULL;
+    TF_SessionPRunSetup(first.session, NULL, 0, &note, 1, &target, 1, &run, status);
+    assert_ok(status);
+    TF_SessionPRun(first.session, run, NULL, NULL, 0, &note, &value, 1, &target, 1, status);
+    assert_ok(status);
+    ck_assert_float_eq(weight_of(&first, 1, NARROW), 4);
+    ck_assert_float_eq(weight_of(&second, 1, NARROW), 2);
+    TF_DeletePRunHandle(run);
+    TF_DeleteTensor(value);
+}
+END_TEST
+
 START_TEST(a_session_that_has_written_still_shares_the_other_weights) {
     const char *directory = write_model("model", WIDE, 2, "init");
     reopen(&first, directory);
@@ -300,6 +320,35 @@ START_TEST(frozen_graphs_share_until_one_is_edited) {
 }
 END_TEST
 
+// How many different files of that size this process has open.
+static int count_files(size_t size) {
+    ino_t inodes[2] = {0};
+    int count = 0;
+    for (int descriptor = 0; descriptor < 256; descriptor++) {
+        struct stat facts;
+        if (fstat(descriptor, &facts) < 0 || (size_t)facts.st_size != size ||
+            facts.st_ino == inodes[0])
+            continue;
+        ck_assert_int_lt(count, 2);
+        inodes[count++] = facts.st_ino;
+    }
+    return count;
+}
+
+START_TEST(importers_keep_one_graph_def_between_them) {
+    TF_Buffer *graph_def = make_frozen_graph(WIDE, 2);
+    first = open_graph_def(graph_def);
+    second = open_graph_def(graph_def);
+    ck_assert_int_gt(graph_def->length, WIDE_BYTES);
+    if (!getenv("TFD_TRANSPORT"))
+        ck_assert_int_eq(count_files(graph_def->length), 1);
+    TF_DeleteBuffer(graph_def);
+    close_test_model(&first);
+    daemon_restart();
+    ck_assert_float_eq(weight_of(&second, 1, WIDE), 2);
+}
+END_TEST
+
 static void compute_thrice(void *kernel, TF_OpKernelContext *context) {
     (void)kernel;
     compute_scaled(context, 3);
@@ -363,12 +412,35 @@ START_TEST(fifty_lengths_are_planned_once_and_their_weights_hashed_once) {
 }
 END_TEST
 
+static float first_element(const char *fetch, int rows) {
+    TF_Tensor *x = make_floats(NULL, DIMS(rows, WIDE));
+    *(float *)TF_TensorData(x) = 1;
+    TF_Tensor *y = must_fetch(&first, fetch, FEEDS({"x", x}));
+    float element = *(float *)TF_TensorData(y);
+    TF_DeleteTensor(x);
+    TF_DeleteTensor(y);
+    return element;
+}
+
+START_TEST(scaled_weights_are_told_apart_without_hashing_them) {
+    reopen(&first, write_model("model", WIDE, 2, "init"));
+    forget_growth();
+    for (int rows = 1; rows <= 3; rows++) {
+        ck_assert_float_eq(first_element("halved", rows), 1);
+        ck_assert_float_eq(first_element("negated", rows), -1);
+        ck_assert_float_eq(first_element("y", rows), 2);
+    }
+    ck_assert_int_eq(growth(TFD_STAT_BYTES_HASHED), WIDE_BYTES);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("sharing");
     tcase_add_checked_fixture(tcase, building_setup, teardown);
     tcase_add_test(tcase, any_path_leads_to_one_copy);
     tcase_add_test(tcase, processes_that_load_at_once_load_once);
     tcase_add_loop_test(tcase, a_write_stays_in_its_session, 0, 2);
+    tcase_add_test(tcase, a_partial_run_writes_to_its_own_session);
     tcase_add_test(tcase, a_session_that_has_written_still_shares_the_other_weights);
     tcase_add_test(tcase, each_session_has_its_own_random_numbers);
     tcase_add_test(tcase, an_init_op_that_writes_runs_for_each_client);
@@ -380,7 +452,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, nodes_added_to_one_graph_are_its_own);
     tcase_add_test(tcase, frozen_graphs_share_until_one_is_edited);
     tcase_add_loop_test(tcase, each_process_runs_its_own_custom_op, 0, 2);
+    tcase_add_test(tcase, importers_keep_one_graph_def_between_them);
     tcase_add_test(tcase, a_fork_and_a_restart_find_the_model_again);
+    tcase_add_test(tcase, scaled_weights_are_told_apart_without_hashing_them);
     tcase_add_test(tcase, fifty_lengths_are_planned_once_and_their_weights_hashed_once);
     Suite *suite = suite_create("sharing");
     suite_add_tcase(suite, tcase);

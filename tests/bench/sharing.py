@@ -93,7 +93,7 @@ def life(library: Library, folder: Path) -> dict[str, int]:
             stages["peak, with a second shape"] = proc_bytes(pids[-1], "status", "VmHWM")
         time.sleep(SETTLING_SECONDS)
         assert library.daemon
-        unload = [library.daemon.with_name("tfctl"), "unload", "--unused"]
+        unload = [str(library.daemon.with_name("tfctl")), "unload", "--unused"]
         contenders.output_of(unload, service.environment)
         return stages | {"unloaded": settled_pss(pids)}
 

@@ -89,7 +89,11 @@ int64_t fetch_number(const TestModel *model, const char *name) {
 TF_Buffer *make_frozen_graph(int width, float weight) {
     TF_Graph *built = TF_NewGraph();
     TF_Output x = add_placeholder(built, "x", TF_FLOAT, DIMS(-1, width));
-    TF_Output w = add_const(built, "w", make_matrix(width, width, weight));
+    // One value throughout would be exported only once. This leaves the sums as they are.
+    TF_Tensor *weights = make_matrix(width, width, weight);
+    ((float *)TF_TensorData(weights))[0] += 1;
+    ((float *)TF_TensorData(weights))[width] -= 1;
+    TF_Output w = add_const(built, "w", weights);
     add_op(built, "MatMul", "y", OUTPUTS(x, w));
     TF_Buffer *graph_def = export_graph(built);
     TF_DeleteGraph(built);
