@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -25,15 +26,20 @@ enum {
     LAUNCHER_STACK_SIZE = 256 * 1024
 };
 
+// In a section of its own, which `make install` rewrites with the installed daemon's path.
+__attribute__((section(".tfd_daemon"))) static const char DEFAULT_DAEMON[PATH_MAX] = DAEMON_PATH;
+
 // The library, or the program that it is linked into. Empty if unknown.
 static char own_file[PATH_MAX];
 
 // At load, because the loader's name for it may be relative to a directory that the program leaves.
 __attribute__((constructor)) static void find_own_file(void) {
-    Dl_info info;
-    struct link_map *object = NULL;
-    bool is_shared = dladdr1(own_file, &info, (void **)&object, RTLD_DL_LINKMAP) && *object->l_name;
-    if (!realpath(is_shared ? object->l_name : "/proc/self/exe", own_file))
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number
+    const void *in_program = (const void *)getauxval(AT_PHDR);
+    Dl_info own, program;
+    bool is_shared = dladdr(own_file, &own) && dladdr(in_program, &program) &&
+                     own.dli_fbase != program.dli_fbase;
+    if (!realpath(is_shared ? own.dli_fname : "/proc/self/exe", own_file))
         own_file[0] = '\0';
 }
 
@@ -61,7 +67,7 @@ static const char *find_daemon(char buffer[static PATH_MAX]) {
         if (size < PATH_MAX && is_trusted_program(buffer))
             return buffer;
     }
-    return is_trusted_program(DAEMON_PATH) ? DAEMON_PATH : "tfd";
+    return is_trusted_program(DEFAULT_DAEMON) ? DEFAULT_DAEMON : "tfd";
 }
 
 // These speak of the caller's descriptors, service and address space.
@@ -103,23 +109,36 @@ static bool plan_isolation(Launch *launch, const char *directory, const char *lo
     posix_spawnattr_setflags(&launch->attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
     posix_spawn_file_actions_t *actions = &launch->actions;
-    return !posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1) &&
-           !posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
+    return !posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) &&
            !posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0) &&
            !posix_spawn_file_actions_addopen(actions, STDERR_FILENO, log_path,
                                              O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600) &&
            !posix_spawn_file_actions_addchdir_np(actions, directory);
 }
 
+// The launcher's descriptors are copies, which a sanitizer's close() would take for the program's.
+static void close_inherited_descriptors(void) {
+    struct rlimit limit;
+    if (syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0) == 0 ||
+        getrlimit(RLIMIT_NOFILE, &limit) < 0)
+        return;
+    for (rlim_t descriptor = STDERR_FILENO + 1; descriptor < limit.rlim_cur; descriptor++)
+        syscall(SYS_close, descriptor); // before Linux 5.9
+}
+
 // Its exit status is an errno, and its exit makes the daemon an orphan.
 static int launcher_main(void *argument) {
     Launch *launch = argument;
+    close_inherited_descriptors();
     return posix_spawnp(&launch->daemon, launch->arguments[0], &launch->actions,
                         &launch->attributes, launch->arguments, launch->environment);
 }
 
+#ifdef __GLIBC__
 // glibc's other name for clone, which sanitizers do not mistake for a fork.
 int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+#define clone __clone
+#endif
 
 // The launcher borrows this thread's memory while the thread waits. Unlike a fork it copies
 // nothing, runs no fork handler and raises no SIGCHLD, and the program's own wait() cannot see it.
@@ -131,7 +150,7 @@ static int run_launcher(Launch *launch) {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
     pid_t launcher =
-        __clone(launcher_main, stack + LAUNCHER_STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
+        clone(launcher_main, stack + LAUNCHER_STACK_SIZE, CLONE_VM | CLONE_VFORK, launch);
     int error = launcher < 0 ? errno : 0;
     int outcome = 0;
     if (launcher > 0 && TEMP_FAILURE_RETRY(waitpid(launcher, &outcome, __WCLONE)) > 0)

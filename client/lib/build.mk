@@ -3,9 +3,10 @@
 OBJCOPY ?= objcopy
 LIBRARY_ABI := 1
 # The daemon to start when there is none beside the library, as for a statically linked program.
+# `make install` replaces it in the copies that it installs.
 DAEMON_PATH ?= $(abspath $(BUILD))/bin/tfd
 LIBRARY_CFLAGS = -Iclient/include -Idaemon -fPIC -fvisibility=hidden \
-                 -ffunction-sections -fdata-sections -DXXH_INLINE_ALL \
+                 -ffunction-sections -fdata-sections -DXXH_INLINE_ALL -include client/lib/libc.h \
                  -DDAEMON_PATH='"$(DAEMON_PATH)"'
 LIBRARY_SOURCES = $(wildcard client/lib/*.c) $(TRANSPORT_SOURCES) $(NANOPB_SOURCES) \
                   $(addprefix daemon/base/,arena.c map.c wire.c)

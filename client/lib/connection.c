@@ -63,9 +63,9 @@ bool connection_fail(Connection *connection, int error, TF_Status *status) {
         reason = "it has stopped or crashed";
     if (!reason && error == -EAGAIN)
         reason = "it does not answer";
-    char text[128];
+    char text[ERRNO_TEXT_SIZE];
     return FAIL(status, TF_UNAVAILABLE, "lost the connection to tfd at %s: %s", connection->path,
-                reason ? reason : strerror_r(-error, text, sizeof text));
+                reason ? reason : describe_errno(-error, text));
 }
 
 void connection_probe(Connection *connection) {

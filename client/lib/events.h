@@ -12,7 +12,7 @@ typedef struct Answer {
     Writer more;        // further fields of the Answer, already written
     int descriptor;     // to attach
     Wire data;          // from malloc
-    char error_text[128];
+    char error_text[ERRNO_TEXT_SIZE];
     TF_Status failure; // another way to make the answer an error
     Loans *loans;      // the request's, which its events share
     bool

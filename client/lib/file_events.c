@@ -15,7 +15,7 @@ enum {
 bool answer_refuse_errno(Answer *answer, int error) {
     // Nothing is at "file/name" either.
     return answer_refuse(answer, error == ENOTDIR ? TF_NOT_FOUND : code_from_errno(error),
-                         strerror_r(error, answer->error_text, sizeof answer->error_text));
+                         describe_errno(error, answer->error_text));
 }
 
 static bool stat_file(const char *path, struct stat *ret, Answer *answer) {

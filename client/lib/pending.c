@@ -47,9 +47,7 @@ static void unwatch(Connection *connection) {
 }
 
 static bool fail_to_watch(TF_Status *status) {
-    char text[128];
-    return FAIL(status, TF_RESOURCE_EXHAUSTED, "cannot watch for events: %s",
-                strerror_r(errno, text, sizeof text));
+    return FAIL(status, TF_RESOURCE_EXHAUSTED, "cannot watch for events: %m");
 }
 
 // With the lock.

@@ -68,6 +68,12 @@ static const int errors_by_code[][16] = {
                         EINTR, ENETDOWN, ENETRESET, ENETUNREACH, ENOLCK, ENOLINK, ENONET},
 };
 
+const char *describe_errno(int error, char ret[static ERRNO_TEXT_SIZE]) {
+    errno = error;
+    snprintf(ret, ERRNO_TEXT_SIZE, "%m");
+    return ret;
+}
+
 TF_Code code_from_errno(int error) {
     if (error == 0)
         return TF_OK;

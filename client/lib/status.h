@@ -32,3 +32,10 @@ static inline bool fail_no_memory(TF_Status *status) {
 }
 
 TF_Code code_from_errno(int error);
+
+enum {
+    ERRNO_TEXT_SIZE = 128
+};
+
+// Returns `ret`. In place of strerror_r(), whose result is a pointer in glibc and a number in musl.
+const char *describe_errno(int error, char ret[static ERRNO_TEXT_SIZE]);
