@@ -50,6 +50,7 @@ START_TEST(an_image_loses_nothing_unless_asked) {
     assert_prints(feed("uint8", "colour.png", "--shape 1,2,1 --fit"), "[[[2],[147]]]\n");
     assert_prints(feed("float32", "grey.png", "--shape 1,4,1 --fit"),
                   "[[[0.0],[12.75],[38.25],[51.0]]]\n");
+    assert_prints(feed("uint8", "grey.png", "--shape ?,9 --fit"), "[[0,26,51,0,26,51,0,26,51]]\n");
     shell("head -c 45 colour.png >cut.png");
     assert_fails(feed("uint8", "cut.png", ""), BAD_INPUT, "cut.png");
 }

@@ -23,8 +23,7 @@ static const char PEOPLE[] =
 
 static const char *const SAME_PEOPLE[] = {
     "age,name,xy_0,xy_1\n1.5,Zoë,1,2\n-20,b c,3,4\n",
-    "\xef\xbb\xbf\"age\",\"name\",\"xy_0\",\"xy_1\"\r\n\"1.5\",\"Zoë\",\"1\",\"2\"\r\n\"-2E+01\","
-    "\"b c\",\"3\",\"4\"",
+    "\xef\xbb\xbf\"age\",name,xy_0,\"xy_1\"\r\n\"1.5\",\"Zoë\",1,\"2\"\r\n-2E+01,\"b c\",3,\"4\"",
     "age,name,xy_0,xy_1\r1.5,Zoë,1,2\r-20,b c,3,4\r",
     "age,name,xy_0,xy_1\r\r\n1.5,Zoë,1,2\r\r\n-20,b c,3,4\r\r\n",
     "AGE ;Name;XY[0];XY[1];\n1,500;Zoë;1;2;\n-20,0;b c;3;4;\n",
@@ -32,8 +31,7 @@ static const char *const SAME_PEOPLE[] = {
     "age\tname\txy.1\txy.2\n1,5\tZoë\t1\t2\n-20\tb c\t3\t4\n",
     "age, name, xy_0, xy_1\n1.5, \"Zoë\", 1, 2\n-20, b c, 3, 4\n",
     "People, 2024\nAge\n\n,,,\nage,name,xy_0,xy_1\n\n\"1,5\",Zoë,1,2\n,,,\n  \n-20,b c,3,4\n\n",
-    ",xy_1,\"note,\nif any\",name,xy_0,age\n0,2,\"a\n\"\"b\"\"\",Zoë,1,1.5\n1,4,5\" pipe,b "
-    "c,3,-20\n",
+    ",xy_1,\"a,\nb\",name,xy_0,age\n0,2,\"a\n\"\"b\"\"\",Zoë,1,1.5\n1,4,5\" pipe,b c,3,-20\n",
     "age,name,xy_0,xy_1\n1.5,Zoë,1,2\nage,name,xy_0,xy_1\n-20,b c,3,4\n",
 };
 

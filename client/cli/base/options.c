@@ -47,7 +47,7 @@ static void on_deadline(int signal_number) {
     (void)signal_number;
     ssize_t ignored = write(STDERR_FILENO, MESSAGE, sizeof MESSAGE - 1);
     (void)ignored;
-    staging_abandon();
+    staging_abandon(); // NOLINT(bugprone-signal-handler): it only unlinks
     _exit(EXIT_TIMED_OUT);
 }
 

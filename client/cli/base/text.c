@@ -181,8 +181,8 @@ char *text_of_bytes(uint64_t bytes) {
         return format("%u B", (unsigned)bytes);
     const char *prefix = "kMGTPE";
     double value = (double)bytes / 1000;
-    for (; value >= 999.95; value /= 1000)
-        prefix++;
+    for (; value >= 999.95; prefix++)
+        value /= 1000;
     return format("%.1f %cB", value, *prefix);
 }
 

@@ -39,6 +39,19 @@ static Layout layout_of(const Shape *shape) {
     return (Layout){UNKNOWN, UNKNOWN, UNKNOWN, .is_flat = shape->rank != UNKNOWN};
 }
 
+// `count` numbers are so many channels of the image's pixels or, failing that, of a square's.
+static void fill_in_flat(Layout *layout, int64_t count, int64_t pixels) {
+    if (count > 0 && count % pixels == 0 && may_be_channels(count / pixels)) {
+        layout->channels = count / pixels;
+        return;
+    }
+    for (int64_t channels = 1; count > 0 && channels <= 3; channels += 2) {
+        int64_t side = llround(sqrt((double)count / (double)channels));
+        if (side <= INT16_MAX && side * side * channels == count)
+            *layout = (Layout){side, side, channels, .is_flat = true};
+    }
+}
+
 static bool has_16_bits(Span file) {
     return format_of_content(file) == FORMAT_PNG && file.size > PNG_DEPTH_OFFSET &&
            file.data[PNG_DEPTH_OFFSET] == 16;
@@ -144,7 +157,7 @@ static Error *set_shape(TF_Tensor *image, const Layout *layout, const Shape *exp
     }
     TF_SetShape(image, shape.dims, shape.rank);
     Error *error = tensor_fit_shape(image, expected);
-    return error_hint(error, "the image is %lld by %lld; --shape can say how it is to be laid out",
+    return error_hint(error, "the image is %lld by %lld: resize it, or give another --shape",
                       (long long)width, (long long)height);
 }
 
@@ -161,9 +174,9 @@ Error *image_read(Span file, const ElementType *type, const Shape *expected,
     AUTO_TENSOR TF_Tensor *image = NULL;
     TRY(decode(file, &image));
     Layout layout = layout_of(expected);
-    int64_t pixels = TF_Dim(image, 1) * TF_Dim(image, 2);
-    if (layout.is_flat && expected->rank > 0 && expected->dims[expected->rank - 1] % pixels == 0)
-        layout.channels = expected->dims[expected->rank - 1] / pixels;
+    if (layout.is_flat && expected->rank > 0)
+        fill_in_flat(&layout, expected->dims[expected->rank - 1],
+                     TF_Dim(image, 1) * TF_Dim(image, 2));
     TRY(set_channels(&image, layout.channels, options->fit_images));
     TRY(set_size(&image, &layout, options->fit_images));
     TRY(set_shape(image, &layout, expected));

@@ -124,7 +124,7 @@ bool decimal_to_float(Span text, char mark, float *ret) {
 
 // `digits` has exactly `precision` of them, and the first stands for 10 to the `exponent`.
 static void write_general(char *out, uint64_t digits, int precision, int exponent) {
-    char figures[FLT_DECIMAL_DIG];
+    char figures[FLT_DECIMAL_DIG] = {0};
     for (int i = precision; i-- > 0; digits /= 10)
         figures[i] = (char)('0' + digits % 10);
     bool scientific = exponent < -4 || exponent >= precision;
