@@ -46,7 +46,9 @@ END_TEST
 START_TEST(every_command_is_explained) {
     scratch_copy("docs/tfctl.1", "tfctl.1");
     daemon_stop();
-    assert_prints(shell(EACH_COMMAND "tfctl $name --help | grep -c ^Usage; done | uniq"), "1\n");
+    assert_prints(
+        shell(EACH_COMMAND "tfctl $name --help | grep -c '^Usage\\|^Examples'; done | uniq"),
+        "2\n");
     assert_prints(
         shell(EACH_COMMAND "grep -q \"^.SS .*tfctl $name\\b\" tfctl.1 || echo $name; done"), "");
 }

@@ -14,7 +14,8 @@ static Error *with_help_hint(Error *error, const char *command) {
     return error_hint(error, "see 'tfctl %s --help'", command);
 }
 
-Error *next_option(int argc, char **argv, const struct option *options, int *ret) {
+// `*ret` is the option's `val`, or 0 at the end.
+static Error *next_option(int argc, char **argv, const struct option *options, int *ret) {
     int found = getopt_long(argc, argv, ":", options, NULL);
     *ret = found == -1 ? 0 : found;
     if (found == ':')

@@ -19,8 +19,6 @@ typedef struct Option {
 
 // Reads the options of a table that ends with {0}, and --timeout. The operands start at `optind`.
 Error *options_parse(int argc, char **argv, const Option *table);
-// Steps through long options as getopt_long() does. `*ret` is the option's `val`, or 0 at the end.
-Error *next_option(int argc, char **argv, const struct option *options, int *ret);
 // After the options, the one argument that must be left.
 Error *only_operand(int argc, char **argv, const char *what, const char **ret);
 

@@ -60,15 +60,10 @@ static Error *follow(Listing *listing, TF_Status *status) {
 }
 
 static Error *events(int argc, char **argv) {
-    static const struct option OPTIONS[] = {
-        {"follow", no_argument, NULL, 'f'}, {"json", no_argument, NULL, 'j'}, {0}};
     Listing listing = {0};
     bool follows = false;
-    for (int option = 1; option;) {
-        TRY(next_option(argc, argv, OPTIONS, &option));
-        follows |= option == 'f';
-        listing.json |= option == 'j';
-    }
+    const Option table[] = {{"follow", .flag = &follows}, {"json", .flag = &listing.json}, {0}};
+    TRY(options_parse(argc, argv, table));
     if (optind < argc)
         return error_new(EXIT_USAGE, "'tfctl events' takes no argument, got '%s'", argv[optind]);
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
@@ -79,12 +74,16 @@ static Error *events(int argc, char **argv) {
 
 const Command EVENTS_COMMAND = {
     .name = "events",
-    .summary = "Show what has happened lately",
+    .summary = "show what has happened lately",
     .help = "Usage: tfctl events [--follow] [--json]\n"
             "Shows your latest connections, loads, failures and cancellations, and what became of\n"
             "your worker; root sees everyone's.\n"
             "\n"
-            "  --follow  go on printing them as they come\n"
-            "  --json    print one JSON object on each line\n",
+            "  --follow           go on printing them as they come\n"
+            "  --json             print one JSON object on each line\n"
+            "  --timeout SECONDS  give up after this long\n"
+            "\n"
+            "Examples:\n"
+            "  tfctl events --follow\n",
     .run = events,
 };

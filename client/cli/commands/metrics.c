@@ -5,8 +5,9 @@
 #include "tfd/client.h"
 
 static Error *metrics(int argc, char **argv) {
-    if (argc > 1)
-        return error_new(EXIT_USAGE, "'tfctl metrics' takes no argument, got '%s'", argv[1]);
+    TRY(options_parse(argc, argv, (Option[]){{0}}));
+    if (optind < argc)
+        return error_new(EXIT_USAGE, "'tfctl metrics' takes no argument, got '%s'", argv[optind]);
     AUTO_STATUS TF_Status *status = allocated(TF_NewStatus());
     TF_Buffer *text = allocated(TF_NewBuffer());
     TFD_GetMetrics(text, status);
@@ -18,9 +19,14 @@ static Error *metrics(int argc, char **argv) {
 
 const Command METRICS_COMMAND = {
     .name = "metrics",
-    .summary = "Print counts, latencies and memory for Prometheus",
+    .summary = "print counts, latencies and memory for Prometheus",
     .help = "Usage: tfctl metrics\n"
             "Prints your counts, latency histograms, queue depth and memory in Prometheus's text\n"
-            "format; root gets everyone's.\n",
+            "format; root gets everyone's.\n"
+            "\n"
+            "  --timeout SECONDS  give up after this long\n"
+            "\n"
+            "Examples:\n"
+            "  tfctl metrics | grep -v '^#'\n",
     .run = metrics,
 };

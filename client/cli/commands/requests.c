@@ -39,7 +39,6 @@ static void add_row(void *table, const TFD_RequestInfo *request) {
 }
 
 static Error *ps(int argc, char **argv) {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, 'j'}, {0}};
     static const TableColumn COLUMNS[] = {{"ID", "id"},
                                           {"PID", "pid"},
                                           {"SECONDS", "seconds"},
@@ -48,8 +47,7 @@ static Error *ps(int argc, char **argv) {
                                           {"PROGRAM", "program"},
                                           {0}};
     bool json = false;
-    for (int option = 1; option; json |= option == 'j')
-        TRY(next_option(argc, argv, OPTIONS, &option));
+    TRY(options_parse(argc, argv, (Option[]){{"json", .flag = &json}, {0}}));
     if (optind < argc)
         return error_new(EXIT_USAGE, "'tfctl ps' takes no argument, got '%s'", argv[optind]);
     CLEANUP(table_done) Table table = {COLUMNS};
@@ -85,10 +83,8 @@ static Error *cancel_each(const Ids *ids, bool may_have_ended) {
 }
 
 static Error *cancel(int argc, char **argv) {
-    static const struct option OPTIONS[] = {{"all", no_argument, NULL, 'a'}, {0}};
     bool all = false;
-    for (int option = 1; option; all |= option == 'a')
-        TRY(next_option(argc, argv, OPTIONS, &option));
+    TRY(options_parse(argc, argv, (Option[]){{"all", .flag = &all}, {0}}));
     if (all == (optind < argc))
         return error_hint(error_new(EXIT_USAGE, "expected either ids or --all"), "see 'tfctl ps'");
     CLEANUP(ids_done) Ids ids = {0};
@@ -105,19 +101,31 @@ static Error *cancel(int argc, char **argv) {
 
 const Command PS_COMMAND = {
     .name = "ps",
-    .summary = "List your runs and loads that are in progress",
+    .summary = "list your runs and loads that are in progress",
     .help = "Usage: tfctl ps [--json]\n"
             "Lists the requests that the daemon is working on for your processes, or for root,\n"
             "everyone's: the id that 'tfctl cancel' takes, the client's process, the age, the\n"
-            "kind, the user and the program.\n",
+            "kind, the user and the program.\n"
+            "\n"
+            "  --json             print the same as a JSON array\n"
+            "  --timeout SECONDS  give up after this long\n"
+            "\n"
+            "Examples:\n"
+            "  tfctl ps --json | jq '.[].id'\n",
     .run = ps,
 };
 
 const Command CANCEL_COMMAND = {
     .name = "cancel",
-    .summary = "Stop some of those",
+    .summary = "stop some of those",
     .help = "Usage: tfctl cancel ID... | --all\n"
             "Stops requests that 'tfctl ps' lists. Their callers get TF_CANCELLED, and their\n"
-            "sessions stay usable.\n",
+            "sessions stay usable.\n"
+            "\n"
+            "  --all              stop every one\n"
+            "  --timeout SECONDS  give up after this long\n"
+            "\n"
+            "Examples:\n"
+            "  tfctl cancel 17 18\n",
     .run = cancel,
 };
