@@ -1,4 +1,6 @@
 // tfctl's commands for looking into a model, timing it, and keeping values in the daemon.
+#include <stdlib.h>
+
 #include "cli/exit_codes.h"
 #include "support/api.h"
 #include "support/daemon.h"
@@ -219,6 +221,14 @@ static void build_programs(void) {
 
 START_TEST(exec_overrides_an_rpath) {
     build_programs();
+    assert_prints(
+        shell("echo '__thread char room[3000]; char *get(void) { return room; }' >allocator.c && "
+              "cc -shared -fPIC -ftls-model=initial-exec allocator.c -o allocator.so && "
+              "tfctl exec env LD_PRELOAD=./allocator.so true"),
+        "");
+#ifdef __SANITIZE_THREAD__
+    setenv("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=1000000", 1);
+#endif
     assert_prints(shell("LD_LIBRARY_PATH=build/lib/tfd ./linked"), "real\n");
     assert_prints(shell("tfctl --version | grep -c \"API $(tfctl exec -- ./linked))\""), "1\n");
     assert_prints(shell("mkdir -p 'my usr'/{bin,lib} && cp build/bin/tfctl my*/bin && cp -a "

@@ -37,6 +37,9 @@ static Error *set_environment(void) {
         return error_new(EXIT_FAILED, "the dynamic linker cannot use %s, which has a colon",
                          directory);
     TRY(prepend("LD_AUDIT", redirect));
+    // With an auditor, glibc sizes thread-local storage before it has seen the program's libraries.
+    // This is enough for jemalloc, and little enough for threads with small stacks.
+    TRY(prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=4096"));
     // For programs that search for the file themselves.
     return prepend("LD_LIBRARY_PATH", directory);
 }
