@@ -328,11 +328,29 @@ static void want_dependencies(PartialRun *run) {
     }
 }
 
+static bool can_finish(const PartialRun *run, const Node *node) {
+    bool gives_reference = false;
+    for (int i = 0; i < node->output_count; i++)
+        gives_reference |= node->outputs[i].is_ref;
+    bool passes_it_on = node->output_count == 1 && node->input_count > 0 &&
+                        node->inputs[0].is_ref &&
+                        vertex_of(run, node->inputs[0].source.node)->depth == 0;
+    return vertex_of(run, node)->depth == 0 && (!gives_reference || passes_it_on);
+}
+
+// Whether it runs as soon as it can, though no fetch needs it yet. State may have changed by a
+// later part, and a branch or a loop would have to be run again.
+static bool is_urgent(const PartialRun *run, const Node *node) {
+    bool gains = node->is_stateful || has_type(node, "Merge") || has_type(node, "Exit");
+    return vertex_of(run, node)->is_target || (gains && can_finish(run, node));
+}
+
 static Status *choose_nodes(Stage *stage) {
     PartialRun *run = stage->run;
     for (size_t i = 0; i < run->nodes.count; i++) {
         Vertex *vertex = vertex_of(run, run->nodes.nodes[i]);
-        vertex->is_wanted = vertex->is_target && !vertex->has_run && !vertex->is_blocked;
+        vertex->is_wanted =
+            !vertex->has_run && !vertex->is_blocked && is_urgent(run, run->nodes.nodes[i]);
         if (vertex->is_wanted)
             TRY(node_list_add(&stage->targets, run->nodes.nodes[i]));
     }
@@ -348,16 +366,6 @@ static bool can_repeat(const Node *node) {
     if (node->op && node->op->flags & OP_NAMES_RESOURCE)
         return true;
     return !node->is_stateful && !(node->op && node->op->flags & OP_WRITES_STATE);
-}
-
-static bool can_finish(const PartialRun *run, const Node *node) {
-    bool gives_reference = false;
-    for (int i = 0; i < node->output_count; i++)
-        gives_reference |= node->outputs[i].is_ref;
-    bool passes_it_on = node->output_count == 1 && node->input_count > 0 &&
-                        node->inputs[0].is_ref &&
-                        vertex_of(run, node->inputs[0].source.node)->depth == 0;
-    return vertex_of(run, node)->depth == 0 && (!gives_reference || passes_it_on);
 }
 
 static bool finishes_now(const PartialRun *run, const Node *node) {

@@ -70,8 +70,8 @@ static TF_Output add_read(const char *name, TF_Output variable, TF_Output after)
     return finish(description);
 }
 
-static TF_Output add_merge(TF_Output first, TF_Output second) {
-    TF_OperationDescription *description = describe(graph, "Merge", "merge", NULL, 0);
+static TF_Output add_merge(const char *name, TF_Output first, TF_Output second) {
+    TF_OperationDescription *description = describe(graph, "Merge", name, NULL, 0);
     TF_AddInputList(description, OUTPUTS(first, second));
     return finish(description);
 }
@@ -179,8 +179,9 @@ START_TEST(a_branch_crosses_between_parts) {
     TF_Output chosen = add_op(graph, "Greater", "chosen", OUTPUTS(a, add_int(graph, "zero", 0)));
     TF_Output early = add_op(graph, "Switch", "early", OUTPUTS(negative, chosen));
     TF_Output late = add_op(graph, "Switch", "late", OUTPUTS(b, chosen));
-    TF_Output merge = add_merge(add_op(graph, "Mul", "yes", OUTPUTS(if_true(early), if_true(late))),
-                                add_op(graph, "Sub", "no", OUTPUTS(early, late)));
+    TF_Output merge =
+        add_merge("merge", add_op(graph, "Mul", "yes", OUTPUTS(if_true(early), if_true(late))),
+                  add_op(graph, "Sub", "no", OUTPUTS(early, late)));
     set_up(OUTPUTS(negative, merge), NULL);
     ck_assert_int_eq(part(a, _i ? 3 : -3, negative), _i ? -3 : 3);
     ck_assert_int_eq(part(b, 5, merge), _i ? -15 : -2);
@@ -202,6 +203,42 @@ START_TEST(a_loop_waits_for_all_of_its_feeds) {
     assert_status(status, TF_INVALID_ARGUMENT, "");
     ck_assert_int_eq(part(b, 7, results[0]), 4);
     ck_assert_int_eq(part(nothing, 0, results[1]), 7);
+}
+
+// Only one of the two results is needed in the first part, and both follow from the write.
+START_TEST(a_branch_that_has_its_feeds_runs_whole) {
+    TF_Output variable = add_variable("VarHandleOp", "AssignVariableOp");
+    TF_Output always = add_op(graph, "Equal", "always", OUTPUTS(a, a));
+    TF_Output branch = add_op(graph, "Switch", "branch", OUTPUTS(a, always));
+    TF_Output add = add_op(graph, "AssignAddVariableOp", "add", OUTPUTS(variable, if_true(branch)));
+    TF_Output read = add_read("read", variable, add);
+    TF_Output first = add_merge("first", read, branch), other = add_merge("other", read, branch);
+    TF_Output second = add_op(graph, "AddV2", "second", OUTPUTS(other, b));
+    set_up(OUTPUTS(first, second), NULL);
+    ck_assert_int_eq(part(a, 1, first), 11);
+    ck_assert_int_eq(part(b, 100, second), 111);
+}
+
+START_TEST(a_loop_that_has_its_feeds_runs_whole) {
+    TF_WhileParams loop = TF_NewWhile(graph, OUTPUTS(negative, negative), status);
+    TF_Graph *body = loop.body_graph;
+    loop.name = "loop";
+    loop.cond_output = add_op(loop.cond_graph, "Less", "less",
+                              OUTPUTS(loop.cond_inputs[0], add_int(loop.cond_graph, "zero", 0)));
+    TF_Output shape = add_const(body, "shape", make_tensor(TF_INT32, NULL, DIMS(0)));
+    loop.body_outputs[0] = loop.body_outputs[1] =
+        add_op(body, "RandomUniformInt", "drawn",
+               OUTPUTS(shape, add_int(body, "one", 1), add_int(body, "limit", 1 << 30)));
+    TF_Output results[2];
+    TF_FinishWhile(&loop, status, results);
+    TF_Output second = add_op(graph, "Sub", "second", OUTPUTS(b, results[1]));
+    set_up(OUTPUTS(results[0], second), NULL);
+    int32_t drawn = part(a, 1, results[0]);
+    assert_ok(status);
+    ck_assert_int_gt(drawn, 0);
+    int32_t negated = part(b, 0, second);
+    assert_ok(status);
+    ck_assert_int_eq(negated, -drawn);
 }
 
 START_TEST(state_in_a_split_branch_is_refused_rather_than_run_twice) {
@@ -243,6 +280,34 @@ START_TEST(a_large_feed_is_kept) {
     TF_DeleteTensor(inputs[0]);
     TF_DeleteTensor(inputs[1]);
     TF_DeleteTensor(output);
+}
+
+START_TEST(empty_tensors_cross_between_parts) {
+    TF_Output x = add_placeholder(graph, "x", TF_INT32, DIMS(-1));
+    TF_Output kept = add_op(graph, "Neg", "kept", OUTPUTS(x));
+    TF_Output size = add_op(graph, "Size", "size", OUTPUTS(kept));
+    TF_Output shifted = add_op(graph, "AddV2", "shifted", OUTPUTS(kept, b));
+    TF_SessionPRunSetup(session, OUTPUTS(x, b), OUTPUTS(size, shifted), NULL, 0, &handle, status);
+    TF_Tensor *empty = make_tensor(TF_INT32, NULL, DIMS(0)), *output = NULL;
+    TF_SessionPRun(session, handle, &x, &empty, 1, NULL, NULL, 0, NULL, 0, status);
+    ck_assert_int_eq(part(b, 1, size), 0);
+    TF_SessionPRun(session, handle, NULL, NULL, 0, &shifted, &output, 1, NULL, 0, status);
+    assert_ok(status);
+    assert_same_tensor(output, empty);
+    TF_DeleteTensor(empty);
+    TF_DeleteTensor(output);
+}
+
+START_TEST(a_read_does_not_wait_for_the_part_that_uses_it) {
+    TF_Output variable = add_variable("VarHandleOp", "AssignVariableOp");
+    TF_Output read = add_read("read", variable, negative);
+    TF_Output seen = add_op(graph, "AddV2", "seen", OUTPUTS(read, b));
+    TF_Output change =
+        add_op(graph, "AssignAddVariableOp", "change", OUTPUTS(variable, add_int(graph, "one", 1)));
+    set_up(OUTPUTS(seen), NULL);
+    part(a, 1, nothing);
+    run_target(change);
+    ck_assert_int_eq(part(b, 0, seen), 10);
 }
 
 static TF_Tensor *shift_in_parts(const TestModel *model, TF_Tensor *amount) {
@@ -296,9 +361,15 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_reference_crosses_between_parts);
     tcase_add_loop_test(tcase, a_branch_crosses_between_parts, 0, 2);
     tcase_add_test(tcase, a_loop_waits_for_all_of_its_feeds);
+    tcase_add_test(tcase, a_branch_that_has_its_feeds_runs_whole);
+    if (on_tfd()) // libtensorflow fails with a wrong type
+        tcase_add_test(tcase, a_loop_that_has_its_feeds_runs_whole);
     tcase_add_test(tcase, state_in_a_split_branch_is_refused_rather_than_run_twice);
     tcase_add_test(tcase, a_failure_ends_the_run);
     tcase_add_test(tcase, a_large_feed_is_kept);
+    tcase_add_test(tcase, empty_tensors_cross_between_parts);
+    if (on_tfd()) // in libtensorflow the two race
+        tcase_add_test(tcase, a_read_does_not_wait_for_the_part_that_uses_it);
     tcase_add_test(tcase, a_write_reaches_one_copy_of_a_saved_model);
     if (on_tfd())
         tcase_add_test(tcase, a_restart_loses_the_run_and_not_the_session);
