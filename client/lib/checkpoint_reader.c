@@ -1,4 +1,5 @@
 // A TF_CheckpointReader is the list of a checkpoint's tensors. The daemon reads one when asked.
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -18,6 +19,8 @@ typedef struct Variable {
 struct TF_CheckpointReader {
     Arena arena;
     const char *prefix; // absolute, so that it goes on meaning the same
+    const char *index_path;
+    struct stat index; // before it was listed
     Variable *variables;
     size_t count;
     Map by_name;
@@ -68,8 +71,11 @@ static bool open_reader(TF_CheckpointReader *reader, const char *prefix, TF_Stat
     AUTO_FREE char *directory = *prefix == '/' ? NULL : getcwd(NULL, 0);
     reader->prefix = directory ? arena_printf(&reader->arena, "%s/%s", directory, prefix)
                                : arena_strdup(&reader->arena, prefix);
-    if (!reader->prefix)
+    if (reader->prefix)
+        reader->index_path = arena_printf(&reader->arena, "%s.index", reader->prefix);
+    if (!reader->index_path)
         return fail_no_memory(status);
+    stat(reader->index_path, &reader->index); // if it fails, the listing says why
     CLEANUP(errand_done) Errand errand = {0};
     return errand_begin(&errand, false, status) &&
            call_ask(&errand.call, tfd_Request_list_checkpoint_tag, tfd_ListCheckpoint_fields,
@@ -139,6 +145,15 @@ static bool is_as_listed(const TF_Tensor *tensor, const Variable *variable) {
     return same;
 }
 
+// Otherwise a program could take some tensors from one save, and the rest from the next.
+static bool has_same_index(const TF_CheckpointReader *reader) {
+    const struct stat *then = &reader->index;
+    struct stat now;
+    return stat(reader->index_path, &now) == 0 && now.st_ino == then->st_ino &&
+           now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
 TF_Tensor *TF_CheckpointReaderGetTensor(TF_CheckpointReader *reader, const char *name,
                                         TF_Status *status) {
     const Variable *variable = find(reader, name, status);
@@ -146,11 +161,11 @@ TF_Tensor *TF_CheckpointReaderGetTensor(TF_CheckpointReader *reader, const char 
     if (!variable || !errand_begin(&errand, false, status))
         return NULL;
     tfd_ReadCheckpoint request = {from_text(reader->prefix), from_text(name)};
-    if (!call_ask(&errand.call, tfd_Request_read_checkpoint_tag, tfd_ReadCheckpoint_fields,
-                  &request, -1, status))
-        return NULL;
-    TF_Tensor *tensor = value_from_reply(&errand.call, NULL, &(size_t){0}, status);
-    if (!tensor || is_as_listed(tensor, variable))
+    TF_Tensor *tensor = NULL;
+    if (call_ask(&errand.call, tfd_Request_read_checkpoint_tag, tfd_ReadCheckpoint_fields, &request,
+                 -1, status))
+        tensor = value_from_reply(&errand.call, NULL, &(size_t){0}, status);
+    if (has_same_index(reader) && (!tensor || is_as_listed(tensor, variable)))
         return tensor;
     TF_DeleteTensor(tensor);
     status_format(status, TF_DATA_LOSS, "%s has changed since it was opened", reader->prefix);

@@ -92,16 +92,23 @@ START_TEST(a_reader_outlasts_the_daemon_and_the_directory_it_was_opened_from) {
     TF_DeleteTensor(empty);
 }
 
-START_TEST(a_tensor_is_as_it_was_listed_or_an_error) {
+static void save_grid(TF_Tensor *grid) {
     const char *const texts[] = {scratch_path("copy/plain"), "grid", ""};
     eager_setup();
     TFE_Op *save = op_on("SaveV2", INPUTS(handle_of(make_strings(&texts[0], SCALAR)),
                                           handle_of(make_strings(&texts[1], DIMS(1))),
                                           handle_of(make_strings(&texts[2], DIMS(1)))));
-    TFE_OpAddInputList(save, INPUTS(filled(2, 1)), 1, status);
+    TFE_OpAddInputList(save, INPUTS(handle_of(grid)), 1, status);
     must_execute(save);
     eager_teardown();
+}
+
+// With the same shape, nothing else would show that a program had mixed two checkpoints.
+START_TEST(a_later_save_is_never_read) {
+    save_grid(_i ? make_floats(NULL, DIMS(4, 6)) : make_floats(NULL, DIMS(2)));
     ck_assert_ptr_null(TF_CheckpointReaderGetTensor(reader, "grid", status));
+    assert_status(status, TF_DATA_LOSS, "changed");
+    ck_assert_ptr_null(TF_CheckpointReaderGetTensor(reader, "quilt", status));
     assert_status(status, TF_DATA_LOSS, "changed");
 }
 
@@ -114,7 +121,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, what_is_missing_is_not_found);
     if (on_tfd()) {
         tcase_add_test(tcase, a_reader_outlasts_the_daemon_and_the_directory_it_was_opened_from);
-        tcase_add_test(tcase, a_tensor_is_as_it_was_listed_or_an_error);
+        tcase_add_loop_test(tcase, a_later_save_is_never_read, 0, 2);
     }
     Suite *suite = suite_create("checkpoint reader");
     suite_add_tcase(suite, tcase);
