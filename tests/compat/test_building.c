@@ -161,10 +161,24 @@ START_TEST(large_graph_is_built_and_walked) {
     ck_assert_int_eq(length, COUNT);
 }
 
+START_TEST(the_locked_calls_build_alike) {
+    TF_Output given[] = {add_int(graph, "seven", 7), add_int(graph, "two", 2)}, found[2];
+    TF_OperationDescription *description = TF_NewOperationLocked(graph, "Sub", "difference");
+    TF_AddInput(description, given[0]);
+    TF_AddInput(description, given[1]);
+    TF_Operation *difference = TF_FinishOperationLocked(description, status);
+    assert_ok(status);
+    TF_OperationAllInputs(difference, found, 2);
+    assert_same_output(found[0], given[0]);
+    assert_same_output(found[1], given[1]);
+    ck_assert_int_eq(compute_int(graph, (TF_Output){difference, 0}), 5);
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("building");
     tcase_add_checked_fixture(tcase, building_setup, building_teardown);
     tcase_add_test(tcase, built_graph_runs);
+    tcase_add_test(tcase, the_locked_calls_build_alike);
     tcase_add_test(tcase, next_run_sees_new_operations);
     tcase_add_test(tcase, lists_set_their_own_attributes);
     tcase_add_test(tcase, control_inputs_device_and_colocation_are_kept);

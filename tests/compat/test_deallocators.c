@@ -1,4 +1,5 @@
 // When the deallocators of buffers and tensors run, and with what, as libtensorflow has it.
+#include <pthread.h>
 #include <stdalign.h>
 
 #include "support/api.h"
@@ -9,6 +10,7 @@ static struct {
     int calls;
     void *data;
     size_t length;
+    pthread_t thread;
 } seen;
 
 static alignas(64) float numbers[32];
@@ -17,6 +19,7 @@ static void note_buffer(void *data, size_t length) {
     seen.calls++;
     seen.data = data;
     seen.length = length;
+    seen.thread = pthread_self();
 }
 
 static void note_tensor(void *data, size_t length, void *arg) {
@@ -57,6 +60,21 @@ START_TEST(aligned_data_is_used_until_the_tensor_goes) {
     assert_one_call(numbers, 8);
     TF_DeleteTensor(y);
     close_test_model(&model);
+}
+END_TEST
+
+static void *delete_tensor(void *tensor) {
+    TF_DeleteTensor(tensor);
+    ck_assert(seen.calls == 1 && pthread_equal(seen.thread, pthread_self()));
+    return NULL;
+}
+
+START_TEST(the_thread_that_lets_go_deallocates) {
+    TF_Tensor *x = TF_NewTensor(TF_FLOAT, DIMS(2), numbers, 8, note_tensor, &seen);
+    pthread_t other;
+    ck_assert_int_eq(pthread_create(&other, NULL, delete_tensor, x), 0);
+    ck_assert_int_eq(pthread_join(other, NULL), 0);
+    assert_one_call(numbers, 8);
 }
 END_TEST
 
@@ -110,6 +128,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
     tcase_add_test(tcase, a_buffer_is_deallocated_as_it_then_is);
     tcase_add_test(tcase, aligned_data_is_used_until_the_tensor_goes);
+    tcase_add_test(tcase, the_thread_that_lets_go_deallocates);
     tcase_add_test(tcase, other_data_is_copied_and_deallocated_at_once);
     tcase_add_test(tcase, data_that_is_too_short_is_deallocated);
     tcase_add_test(tcase, strings_stay_where_they_are_and_whose_they_are);

@@ -174,11 +174,59 @@ START_TEST(a_sampler_gives_a_histogram) {
     TFE_MonitoringDeleteSampler0(sampler);
 }
 
+START_TEST(a_context_takes_its_options) {
+    TFE_ContextOptions *options = TFE_NewContextOptions();
+    TFE_ContextOptionsSetConfig(options, "\xff", 1, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "ConfigProto");
+    TF_SetStatus(status, TF_OK, "");
+    TFE_ContextOptionsSetConfig(options, "\x32\x02\x20\x01", 4, status); // the GPU's allow_growth
+    TFE_ContextOptionsSetAsync(options, 1);
+    TFE_ContextOptionsSetDevicePlacementPolicy(options, TFE_DEVICE_PLACEMENT_WARN);
+    TFE_DeleteContext(eager_context);
+    eager_context = TFE_NewContext(options, status);
+    assert_ok(status);
+    TFE_DeleteContextOptions(options);
+    ck_assert(thread_is_async());
+    ck_assert_int_eq(TFE_ContextGetDevicePlacementPolicy(eager_context), TFE_DEVICE_PLACEMENT_WARN);
+    TFE_ContextSetLogDevicePlacement(eager_context, 0, status);
+    assert_ok(status);
+    TFE_ContextStartStep(eager_context);
+    assert_handle_filled(filled(2, 3), 2, 3);
+    TFE_ContextEndStep(eager_context);
+}
+
+START_TEST(lists_of_strings_and_of_flags_are_kept) {
+    TFE_Op *op = op_on("NoOp", NULL);
+    TFE_OpSetAttrStringList(op, "_words", (const void *[]){"a\0b", "cut"}, (size_t[]){3, 1}, 2);
+    TFE_OpSetAttrBoolList(op, "_flags", (unsigned char[]){1, 0, 1}, 3);
+    const TF_Buffer *values[] = {PROTO("_words\x12\x0a\x0a\x08\x12\x03"
+                                       "a\0b\x12\x01"
+                                       "c"),
+                                 PROTO("_flags\x12\x07\x0a\x05\x2a\x03\x01\x00\x01")};
+    for (int i = 0; i < 2; i++) {
+        TF_Buffer *attrs = TF_NewBuffer();
+        TFE_OpAttrsSerialize(TFE_OpGetAttrs(op), attrs, status);
+        assert_holds(attrs, values[i]);
+    }
+    TFE_DeleteOp(op);
+}
+
+// Generated C++ wrappers set every attribute after the inputs, with defaults for the types.
+START_TEST(a_wrappers_default_types_yield_to_the_inputs) {
+    TFE_TensorHandle *shape = handle_of(make_tensor(TF_INT64, (int64_t[]){1, 2}, DIMS(2)));
+    TFE_Op *op = op_on("Reshape", INPUTS(filled(2, 3), shape));
+    TFE_OpSetAttrType(op, "Tshape", TF_INT32);
+    assert_handle_holds(must_execute(op), FLOATS(3, 3), DIMS(1, 2));
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("eager experimental");
     tcase_add_checked_fixture(tcase, building_setup, building_teardown);
     tcase_add_checked_fixture(tcase, eager_setup, eager_teardown);
     tcase_add_test(tcase, an_executor_belongs_to_one_thread);
+    tcase_add_test(tcase, a_wrappers_default_types_yield_to_the_inputs);
+    tcase_add_test(tcase, lists_of_strings_and_of_flags_are_kept);
+    tcase_add_test(tcase, a_context_takes_its_options);
     tcase_add_test(tcase, a_handle_takes_memory_as_it_is);
     tcase_add_test(tcase, a_large_result_has_an_address);
     tcase_add_test(tcase, handles_come_from_scalars_and_host_tensors);

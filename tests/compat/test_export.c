@@ -125,10 +125,28 @@ START_TEST(api_defs_amend_op_defs) {
     TF_DeleteApiDefMap(map);
 }
 
+START_TEST(a_buffer_in_use_is_left_alone) {
+    TF_Operation *oper = add_int(graph, "one", 1).oper;
+    TF_Buffer used = {"mine", 4};
+    TF_GraphToGraphDef(graph, &used, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "");
+    TF_OperationToNodeDef(oper, &used, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "");
+    TF_OperationGetAttrValueProto(oper, "dtype", &used, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "");
+    TF_GraphGetOpDef(graph, "Const", &used, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "");
+    TF_GraphVersions(graph, &used, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "");
+    ck_assert(used.length == 4 && !used.data_deallocator);
+    ck_assert_str_eq(used.data, "mine");
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("export");
     tcase_add_checked_fixture(tcase, building_setup, building_teardown);
     tcase_add_test(tcase, node_def_is_tensorflows);
+    tcase_add_test(tcase, a_buffer_in_use_is_left_alone);
     tcase_add_test(tcase, exported_graph_gives_the_same_answers);
     tcase_add_test(tcase, saved_model_is_exported_with_its_functions);
     tcase_add_test(tcase, versions_are_those_of_the_oldest_import);

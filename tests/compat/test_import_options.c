@@ -123,10 +123,24 @@ START_TEST(colocation_is_checked_unless_that_is_turned_off) {
     assert_ok(status);
 }
 
+START_TEST(the_default_device_is_for_nodes_that_name_none) {
+    TF_OperationDescription *description = describe(graph, "NoOp", "placed", NULL, 0);
+    TF_SetDevice(description, "/device:GPU:1");
+    finish(description);
+    TF_Buffer *mixed = export_graph(graph);
+    TF_ImportGraphDefOptionsSetDefaultDevice(options, "/device:CPU:0");
+    TF_GraphImportGraphDef(graph, mixed, options, status);
+    assert_ok(status);
+    ck_assert_str_eq(TF_OperationDevice(find_output(graph, "in/five").oper), "/device:CPU:0");
+    ck_assert_str_eq(TF_OperationDevice(find_output(graph, "in/placed").oper), "/device:GPU:1");
+    TF_DeleteBuffer(mixed);
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("import_options");
     tcase_add_checked_fixture(tcase, setup, teardown);
     tcase_add_test(tcase, mapped_input_comes_from_the_graph);
+    tcase_add_test(tcase, the_default_device_is_for_nodes_that_name_none);
     tcase_add_test(tcase, control_dependencies_are_mapped_and_added);
     tcase_add_test(tcase, results_name_operations_and_missing_sources);
     tcase_add_test(tcase, bad_options_add_nothing);

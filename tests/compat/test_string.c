@@ -150,6 +150,24 @@ START_TEST(each_view_holds_one_reference_to_its_owner) {
 }
 END_TEST
 
+static bool drop_but_not_the_last(TStringOwnerCApi *shared) {
+    ck_assert(!drop_reference(shared));
+    return false;
+}
+
+START_TEST(the_new_reference_comes_before_the_old_one_goes) {
+    TStringOwnerCApi wary = {add_reference, drop_but_not_the_last, &references};
+    TF_TString string = {0};
+    TF_TString_AssignViewWithOwner(&string, text, 40, &wary);
+    TF_TString_AssignViewWithOwner(&string, text + 1, 30, &wary);
+    ck_assert_int_eq(references, 1);
+    wary.unref = drop_reference;
+    TF_TString_AssignView(&string, text, 5);
+    TF_TString_Dealloc(&string);
+    ck_assert_int_eq(references, 0);
+}
+END_TEST
+
 START_TEST(a_tensor_releases_only_strings_that_it_allocated) {
     TF_Tensor *allocated = TF_AllocateTensor(TF_STRING, DIMS(3), 3 * sizeof(TF_TString));
     TF_TString *strings = TF_TensorData(allocated);
@@ -204,6 +222,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_large_string_is_copied_by_assign_and_handed_over_by_move);
     if (on_tfd()) { // libtensorflow 2.19's views have no owner
         tcase_add_test(tcase, each_view_holds_one_reference_to_its_owner);
+        tcase_add_test(tcase, the_new_reference_comes_before_the_old_one_goes);
         tcase_add_test(tcase, a_tensor_releases_only_strings_that_it_allocated);
     }
     Suite *suite = suite_create("string");
