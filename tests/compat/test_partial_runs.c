@@ -1,5 +1,7 @@
 // Runs whose feeds and fetches are spread over several calls.
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "support/building.h"
 #include "support/daemon.h"
@@ -348,6 +350,19 @@ START_TEST(a_restart_loses_the_run_and_not_the_session) {
     ck_assert_int_eq(part(b, 5, sum), 4);
 }
 
+START_TEST(a_run_stays_with_the_parent_of_a_fork) {
+    set_up(OUTPUTS(sum), NULL);
+    part(a, 1, nothing);
+    pid_t child = fork();
+    if (child == 0) {
+        part(b, 7, sum);
+        _exit(TF_GetCode(status) != TF_DATA_LOSS);
+    }
+    int outcome = -1;
+    ck_assert(waitpid(child, &outcome, 0) == child && outcome == 0);
+    ck_assert_int_eq(part(b, 5, sum), 4);
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("partial runs");
     tcase_add_checked_fixture(tcase, setup, teardown);
@@ -371,8 +386,10 @@ Suite *test_suite(void) {
     if (on_tfd()) // in libtensorflow the two race
         tcase_add_test(tcase, a_read_does_not_wait_for_the_part_that_uses_it);
     tcase_add_test(tcase, a_write_reaches_one_copy_of_a_saved_model);
-    if (on_tfd())
+    if (on_tfd()) {
         tcase_add_test(tcase, a_restart_loses_the_run_and_not_the_session);
+        tcase_add_test(tcase, a_run_stays_with_the_parent_of_a_fork);
+    }
     Suite *suite = suite_create("partial runs");
     suite_add_tcase(suite, tcase);
     return suite;

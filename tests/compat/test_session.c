@@ -1,4 +1,5 @@
 // Runs that succeed: what can be fed and fetched, and who owns what afterwards.
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -256,6 +257,23 @@ START_TEST(a_session_outlives_its_graph) {
 }
 END_TEST
 
+static size_t count_threads(void) {
+    glob_t found;
+    ck_assert_int_eq(glob("/proc/self/task/*", 0, NULL, &found), 0);
+    size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+START_TEST(a_session_starts_no_thread_in_its_caller) {
+    size_t before = count_threads();
+    TestModel model = open_test_graph("affine");
+    TF_DeleteTensor(must_fetch(&model, "bias", NULL));
+    ck_assert_uint_eq(count_threads(), before);
+    close_test_model(&model);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("session");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -269,6 +287,8 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, each_session_has_its_own_variables);
     tcase_add_test(tcase, a_session_sees_nodes_added_later);
     tcase_add_test(tcase, a_session_outlives_its_graph);
+    if (on_tfd())
+        tcase_add_test(tcase, a_session_starts_no_thread_in_its_caller);
     if (on_tfd()) { // docs/compatibility.md has these differences
         tcase_add_test(tcase, a_string_view_comes_back_as_a_string_of_its_own);
         tcase_add_test(tcase, one_run_fetches_several_tensors_repeats_and_feeds_included);
