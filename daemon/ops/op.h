@@ -53,6 +53,9 @@ typedef struct Preparation {
     // Set by a kernel that has several methods: the one that it chose. Tests and benchmarks name
     // one beforehand, and get UNIMPLEMENTED if that one cannot do the job.
     const char *method;
+    // If a convolution's filter was scaled just now: how, and from which of the model's tensors.
+    const struct Scaling *scaling;
+    const Tensor *unscaled;
 } Preparation;
 
 // One execution of a kernel. Many threads run one prepared kernel at once.

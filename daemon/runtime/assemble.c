@@ -156,27 +156,38 @@ static void drop_spent_inputs(const Instr *instr, uint32_t spent, WeightCache *w
     }
 }
 
-static Status *scale_inputs(const Instr *instr, WeightCache *weights) {
-    for (int i = 0; i < instr->in_count; i++) {
-        Value *input = instr->in[i];
-        const Scaling *scaling = take_pointer(&input->scaling);
-        if (!scaling)
-            continue;
-        Tensor scaled;
-        TRY(scaling_apply(scaling, &input->tensor, &scaled));
-        weight_cache_derive(weights, &scaled, &input->tensor, scaling,
-                            scaling_size(scaling->channels));
-        weight_cache_let_go(weights, &input->tensor);
-        input->tensor = scaled;
-    }
+// What a fused op's weights were scaled from.
+typedef struct Origin {
+    Tensor tensor;
+    const Scaling *scaling;
+    WeightCache *weights;
+} Origin;
+
+static void origin_done(Origin *origin) {
+    if (origin->scaling)
+        weight_cache_let_go(origin->weights, &origin->tensor);
+}
+
+static Status *scale_input(Value *input, WeightCache *weights, Origin *ret) {
+    const Scaling *scaling = take_pointer(&input->scaling);
+    if (!scaling)
+        return NULL;
+    Tensor scaled;
+    TRY(scaling_apply(scaling, &input->tensor, &scaled));
+    weight_cache_derive(weights, &scaled, &input->tensor, scaling, scaling_size(scaling->channels));
+    origin_done(ret);
+    *ret = (Origin){input->tensor, scaling, weights};
+    input->tensor = scaled;
     return NULL;
 }
 
-static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, Operands *operands,
-                            const Cancel *cancel) {
+static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, const Origin *origin,
+                            Operands *operands, const Cancel *cancel) {
     TRY(operands_gather(operands, instr));
     Preparation preparation = step_preparation(plan, step, operands->in, operands->out);
     preparation.cancel = cancel;
+    preparation.unscaled = &origin->tensor;
+    preparation.scaling = origin->scaling;
     Status *status = kernel_prepare(&preparation, &step->kernel);
     if (status) {
         // Left to a run that reaches the step, which tries again and reports what it finds.
@@ -194,10 +205,12 @@ static Status *prepare_steps(Assembly *assembly, const Cancel *cancel) {
     CLEANUP(operands_done) Operands operands = {0};
     for (size_t i = 0; i < assembly->program->instr_count; i++) {
         Step *step = assembly->step_of[i] < 0 ? NULL : &assembly->plan->steps[assembly->step_of[i]];
-        TRY(scale_inputs(assembly->program->instrs[i], assembly->plan->weights));
+        const Instr *instr = assembly->program->instrs[i];
+        CLEANUP(origin_done) Origin origin = {0};
+        for (int k = 0; k < instr->in_count; k++)
+            TRY(scale_input(instr->in[k], assembly->plan->weights, &origin));
         if (step && !step->is_dynamic)
-            TRY(prepare_step(assembly->plan, step, assembly->program->instrs[i], &operands,
-                             cancel));
+            TRY(prepare_step(assembly->plan, step, instr, &origin, &operands, cancel));
         TRY(cancel_check(cancel));
     }
     return NULL;

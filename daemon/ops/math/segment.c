@@ -11,15 +11,15 @@ enum {
     ROWS_PER_CHECK = 1 << 14 // between checks for cancellation
 };
 
-typedef enum Scaling {
+typedef enum Averaging {
     SCALE_NONE,
     SCALE_BY_COUNT,
     SCALE_BY_ROOT_OF_COUNT,
-} Scaling;
+} Averaging;
 
 typedef struct Segmenter {
     Fold fold;
-    Scaling scaling;
+    Averaging scaling;
 } Segmenter;
 
 // Folds rows of the data into rows of the output, in the folder's type.
@@ -152,7 +152,7 @@ static Status *infer_sparse(Inference *inference) {
 }
 
 static void scale_segment(const Segments *segments, int64_t segment, int64_t rows) {
-    Scaling scaling = segments->kind->scaling;
+    Averaging scaling = segments->kind->scaling;
     if (scaling != SCALE_NONE && rows > 1)
         segments->folder->divide(row_of(&segments->totals, segment, segments->width),
                                  segments->width,

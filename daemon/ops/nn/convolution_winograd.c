@@ -2,14 +2,15 @@
 // direct one takes 144, or 16 for 2x2 in place of 36. Tiles of the input are spread over planes,
 // each plane is multiplied by its own matrix of weights, and the results are gathered into tiles.
 //
-// The method subtracts neighbouring pixels, which would smear an infinity or a NaN. So it stands on
-// the direct method, which takes over for such an input.
+// The method subtracts neighbouring pixels, which would smear an infinity or a NaN. So the direct
+// method takes over for such an input. That is rare, and keeps no packed weights of its own.
 #include <math.h>
 
 #include "base/util.h"
 #include "ops/linalg/product.h"
 #include "ops/math/vector.h"
 #include "ops/nn/convolution.h"
+#include "ops/scaling.h"
 
 enum {
     CHANNEL_MULTIPLE = 16, // whole vectors on any CPU
@@ -22,8 +23,9 @@ enum {
 };
 
 typedef struct Winograd {
-    void *direct;
-    int size; // of a tile; 0 if the filter rules the method out
+    Tensor filter;    // for the direct method
+    Scaling *scaling; // that it lacks, if any
+    int size;         // of a tile; 0 if the filter rules the method out
     int64_t tiles_across;
     int64_t tiles_down;
     int64_t chunk_tiles;
@@ -152,16 +154,25 @@ static void choose_chunks(const Convolution *convolution, Winograd *winograd, in
     winograd->chunk_tiles = (tiles - 1) / (rounds * winograd->chunks_at_once) + 1;
 }
 
+static Status *keep_filter(Winograd *winograd, const Preparation *preparation) {
+    const Scaling *scaling = preparation->scaling;
+    if (!scaling)
+        return tensor_share(preparation->in[CONVOLUTION_FILTER], &winograd->filter);
+    winograd->scaling = malloc(scaling_size(scaling->channels));
+    if (!winograd->scaling)
+        return status_no_memory();
+    memcpy(winograd->scaling, scaling, scaling_size(scaling->channels));
+    return tensor_share(preparation->unscaled, &winograd->filter);
+}
+
 static Status *prepare(const Convolution *convolution, void *state, Preparation *preparation) {
     Winograd *winograd = state;
-    winograd->direct = calloc(1, direct_convolution.state_size);
-    if (!winograd->direct)
-        return status_no_memory();
-    TRY(direct_convolution.prepare(convolution, winograd->direct, preparation));
     const Tensor *filter = preparation->in[CONVOLUTION_FILTER];
-    bool constant = preparation->spent_inputs >> CONVOLUTION_FILTER & 1;
-    if (!constant || !all_moderate(filter->data, tensor_count(filter)))
+    if (!input_packs_once(preparation, CONVOLUTION_FILTER) ||
+        !all_moderate(filter->data, tensor_count(filter)))
         return NULL;
+    TRY(keep_filter(winograd, preparation));
+    preparation->spent_inputs |= 1U << CONVOLUTION_FILTER;
 
     int size = choose_size(convolution);
     int64_t planes = (size + 2) * (size + 2);
@@ -288,6 +299,32 @@ static void survey_range(void *context, int64_t begin, int64_t end) {
         survey->moderate = false;
 }
 
+static Status *run_directly(const Convolution *convolution, const Winograd *winograd, Call call) {
+    const Tensor *in[FUSED_ADDEND + 1];
+    memcpy(in, call.in, (size_t)call.in_count * sizeof(Tensor *));
+    call.in = in;
+    CLEANUP(tensor_done) Tensor scaled = {0};
+    if (winograd->scaling)
+        TRY(scaling_apply(winograd->scaling, &winograd->filter, &scaled));
+    if (winograd->filter.data)
+        in[CONVOLUTION_FILTER] = winograd->scaling ? &scaled : &winograd->filter;
+
+    AUTO_FREE void *direct = calloc(1, direct_convolution.state_size);
+    if (!direct)
+        return status_no_memory();
+    Preparation preparation = {.attrs = call.attrs, .in = in, .in_count = call.in_count};
+    CLEANUP(buffer_unrefp) Buffer *scratch = NULL;
+    Status *status = direct_convolution.prepare(convolution, direct, &preparation);
+    if (!status)
+        status = buffer_new(preparation.scratch_size, &scratch);
+    if (!status) {
+        call.scratch = scratch->data;
+        status = direct_convolution.run(convolution, direct, &call);
+    }
+    direct_convolution.release(direct);
+    return status;
+}
+
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
     const Winograd *winograd = state;
     Survey survey = {call->in[0]->data, winograd->size > 0};
@@ -295,7 +332,7 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
         TRY(parallel_for_cancellable(call->host->cancel, tensor_count(call->in[0]), 1, survey_range,
                                      &survey));
     if (!survey.moderate)
-        return direct_convolution.run(convolution, winograd->direct, call);
+        return run_directly(convolution, winograd, *call);
     int64_t channels = convolution->window.channels;
     memset(scratch_at(call, winograd->zeros_offset), 0, (size_t)channels * sizeof(float));
     for (Job round = {convolution, winograd, call};
@@ -309,9 +346,8 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
 
 static void release(void *state) {
     Winograd *winograd = state;
-    if (winograd->direct)
-        direct_convolution.release(winograd->direct);
-    free(winograd->direct);
+    tensor_done(&winograd->filter);
+    free(winograd->scaling);
     product_done(&winograd->product);
 }
 

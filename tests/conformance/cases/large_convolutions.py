@@ -1,0 +1,60 @@
+"""Convolutions that the planner joins, or that are large enough for a method of their own."""
+
+import tensorflow as tf
+
+from bulk import digest, varying, weights
+from draw import Draw
+from harness import Cases, Tensor, fed, graph
+
+
+def _finish(draw: Draw, x: Tensor) -> Tensor:
+    bias = tf.constant(draw.values("float32", [x.shape[-1]], -1, 1))
+    activation = draw.choice([tf.nn.relu6, tf.sigmoid, tf.nn.silu, tf.identity, None])
+    return activation(x + bias) if activation else tf.nn.leaky_relu(x, draw.choice([0.1, 0.4]))
+
+
+def inverted_blocks(draw: Draw) -> Cases:
+    def rarely(value: int, usual: int) -> int:
+        return value if draw.chance(0.08) else usual
+
+    for _ in range(40):
+        with graph(draw, "a widened image is filtered") as g:
+            depth, channels = draw.integer(1, 3), draw.choice([2, 3, 9])
+            size, stride = rarely(2, draw.choice([3, 5])), rarely(3, draw.integer(1, 2))
+            shape = [draw.integer(1, 2), draw.integer(5, 6), draw.integer(5, 9), depth]
+            x = g.input(fed(draw.values("float32", shape, -2, 2), shape))
+            matrix = draw.values("float32", [rarely(2, 1), 1, depth, channels], -1, 1)
+            wide = y = _finish(draw, tf.nn.conv2d(x, matrix, 1, "SAME"))
+            if draw.chance(0.3):
+                y = tf.pad(y, [[0, 0], [draw.integer(0, 1), 1], [0, draw.integer(0, 1)], [0, 0]])
+            taps = draw.values("float32", [size, rarely(1, size), channels, rarely(2, 1)], -1, 1)
+            padding = draw.choice(["VALID", "SAME"])
+            y = _finish(draw, tf.nn.depthwise_conv2d(y, taps, [1, stride, stride, 1], padding))
+            g.run(y)
+            if draw.chance(0.2):
+                g.run(y, wide)
+        yield g.within(1e-4, 1e-5)
+
+
+def infinities_stay_in_their_windows(draw: Draw) -> Cases:
+    """Winograd's method would spread them over a tile. Batch norm's factors must not be lost."""
+    for scaled in (False, True):
+        for value in (1.0, float("inf"), float("nan")):
+            with graph(draw, f"one pixel holds {value}") as g:
+                spot = tf.one_hot(5000, 24 * 24 * 32, on_value=value, off_value=0.0)
+                x = varying(g, 1, 24, 24, 32) + tf.reshape(spot, [1, 24, 24, 32])
+                y = tf.nn.conv2d(x, weights(g, 3, 3, 32, 32), 1, "SAME")
+                y = y * weights(g, 32) + 1 if scaled else y
+                finite = tf.math.is_finite(y)
+                g.run(digest(tf.where(finite, y, 0)), tf.math.count_nonzero(finite))
+            yield g.within(1e-3, 1e-3)
+
+
+def few_filters(draw: Draw) -> Cases:
+    for filters in (1, 2, 3, 4):
+        with graph(draw, f"{filters} filters") as g:
+            x = varying(g, 2, 6, draw.integer(20, 40), 15)
+            taps = weights(g, 3, draw.integer(3, 5), 15, filters)
+            padding = draw.choice(["VALID", "SAME"])
+            g.run(digest(tf.nn.conv2d(x, taps, draw.integer(1, 2), padding)))
+        yield g.within(1e-3, 1e-3)
