@@ -200,6 +200,21 @@ START_TEST(strings_pass_through) {
 }
 END_TEST
 
+// C++ wrappers print every tensor in this way.
+START_TEST(complex_tensors_can_be_formatted) {
+    TFE_Op *op = op_on("StringFormat", NULL);
+    TFE_OpAddInputList(op,
+                       INPUTS(handle_of(make_tensor(TF_COMPLEX64, NULL, DIMS(2, 3))),
+                              handle_of(make_tensor(TF_COMPLEX64, NULL, DIMS(2))),
+                              handle_of(make_tensor(TF_COMPLEX128, NULL, SCALAR))),
+                       3, status);
+    TFE_OpSetAttrString(op, "template", "%s %s %s", 8);
+    TF_Tensor *text = TFE_TensorHandleResolve(must_execute(op), status);
+    ck_assert_str_eq(TF_StringGetDataPointer(TF_TensorData(text)), "[? ? ?...] [? ?] ?");
+    TF_DeleteTensor(text);
+}
+END_TEST
+
 START_TEST(errors_come_from_the_call_that_caused_them) {
     ck_assert_ptr_null(TFE_NewOp(eager_context, "Misspelt", status));
     assert_status(status, TF_NOT_FOUND, "Misspelt");
@@ -429,6 +444,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, attributes_of_each_kind_arrive);
     tcase_add_test(tcase, an_op_tells_its_attributes_types);
     tcase_add_loop_test(tcase, strings_pass_through, 0, 2);
+    tcase_add_test(tcase, complex_tensors_can_be_formatted);
     tcase_add_test(tcase, errors_come_from_the_call_that_caused_them);
     tcase_add_test(tcase, an_op_is_used_again);
     tcase_add_loop_test(tcase, variables_keep_their_values, 0, 2);

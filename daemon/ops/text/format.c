@@ -157,6 +157,17 @@ static Status *summarize(Composer *composer, const Tensor *tensor, int axis, int
     return composer_check(composer);
 }
 
+// TensorFlow shows no complex numbers, only a mark for each of the first few.
+static void summarize_complex(Composer *composer, const Tensor *tensor, int64_t shown) {
+    bool has_brackets = tensor->shape.rank > 0;
+    composer_bytes(composer, "[", has_brackets);
+    for (int64_t i = 0; i < shown; i++)
+        composer_printf(composer, "%s", i > 0 ? " ?" : "?");
+    if (shown < tensor_count(tensor))
+        composer_bytes(composer, "...", 3);
+    composer_bytes(composer, "]", has_brackets);
+}
+
 static Status *run_format(Call *call) {
     TString rest = attr_text(call->attrs, "template"), mark = attr_text(call->attrs, "placeholder");
     int64_t edge = attr_int(call->attrs, "summarize");
@@ -170,9 +181,11 @@ static Status *run_format(Call *call) {
             break;
         size_t size = (size_t)(found - rest.data);
         composer_bytes(&composer, rest.data, size);
-        int64_t count = tensor_count(call->in[i]);
-        if (count > 0 || call->in[i]->dtype != DT_BOOL) // TensorFlow omits even the brackets
-            TRY(summarize(&composer, call->in[i], 0, 0, edge < 0 ? count : min64(edge, count)));
+        int64_t count = tensor_count(call->in[i]), shown = edge < 0 ? count : min64(edge, count);
+        if (dtype_class(call->in[i]->dtype) == CLASS_COMPLEX)
+            summarize_complex(&composer, call->in[i], shown);
+        else if (count > 0 || call->in[i]->dtype != DT_BOOL) // TensorFlow omits even the brackets
+            TRY(summarize(&composer, call->in[i], 0, 0, shown));
         rest = substring(&rest, size + mark.size, rest.size);
     }
     composer_append(&composer, &rest);
