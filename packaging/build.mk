@@ -1,37 +1,52 @@
-# `make install` and `make uninstall`, which honour PREFIX and DESTDIR.
+# `make install`, `uninstall`, `deb` and `musl`: see docs/installing.md.
 
 PREFIX ?= /usr/local
-ROOT = $(DESTDIR)$(PREFIX)
-HEADERS := $(patsubst client/%,%,$(shell find client/include -name '*.h'))
-UNITS := $(wildcard systemd/*/*.service systemd/*/*.socket)
-PROTOS := proto/tfd.proto proto/check.proto
-# The drop-in has a directory of its own, so it never replaces a real libtensorflow.
-LIBRARIES := libtfclient.so.$(LIBRARY_ABI) libtfclient.so libtfclient.a tfd/redirect.so \
-             $(foreach name,libtensorflow libtensorflow_framework,tfd/$(name).so.2 tfd/$(name).so)
-# So do the headers, which have TensorFlow's paths.
-INSTALLED = bin/tfd bin/tfctl $(LIBRARIES:%=lib/%) $(HEADERS:include/%=include/tfd/%) \
-            $(UNITS:%=lib/%) lib/pkgconfig/tfclient.pc share/man/man1/tfctl.1 share/man/man8/tfd.8 \
-            $(PROTOS:proto/%=share/tfd/%) share/bash-completion/completions/tfctl share/tfd/tfd.conf lib/sysusers.d/tfd.conf \
-            lib/tfd/pkgconfig/tensorflow.pc
+LIBDIR ?= $(PREFIX)/lib
 
-.PHONY: install uninstall
+INSTALL_FILES = DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' LIBDIR='$(LIBDIR)' BUILD='$(BUILD)' \
+                VERSION=$(VERSION) SONAME=libtfclient.so.$(LIBRARY_ABI) OBJCOPY='$(OBJCOPY)' \
+                HEADERS="$$(find client/include -name '*.h')" packaging/install-files.sh
+
+.PHONY: install uninstall deb musl
 install: all
-	install -d $(addprefix $(ROOT)/,$(sort $(dir $(INSTALLED))))
-	install $(BUILD)/bin/tfd $(BUILD)/bin/tfctl $(ROOT)/bin
-	for file in $(LIBRARIES); do cp -P --remove-destination $(BUILD)/lib/$$file $(ROOT)/lib/$$file; done
-	for file in $(HEADERS:include/%=%); do \
-	    install -m 644 client/include/$$file $(ROOT)/include/tfd/$$file; done
-	for unit in $(UNITS); do sed 's|/usr/local|$(PREFIX)|' $$unit > $(ROOT)/lib/$$unit; done
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' packaging/tfclient.pc.in \
-	    > $(ROOT)/lib/pkgconfig/tfclient.pc
-	sed 's|@PREFIX@|$(PREFIX)|' packaging/tensorflow.pc.in > $(ROOT)/lib/tfd/pkgconfig/tensorflow.pc
-	install -m 644 $(PROTOS) systemd/tfd.conf $(ROOT)/share/tfd
-	install -m 644 systemd/tfd.sysusers $(ROOT)/lib/sysusers.d/tfd.conf
-	install -m 644 client/cli/completion.bash $(ROOT)/share/bash-completion/completions/tfctl
-	install -m 644 docs/tfctl.1 $(ROOT)/share/man/man1
-	install -m 644 docs/tfd.8 $(ROOT)/share/man/man8
-	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
+	$(call say,COPY) $(INSTALL_FILES) install
 
 uninstall:
-	rm -f $(INSTALLED:%=$(ROOT)/%)
-	-find $(ROOT)/include/tfd $(ROOT)/lib/tfd $(ROOT)/share/tfd -type d -empty -delete
+	$(call say,RM) $(INSTALL_FILES) uninstall
+
+# ---- Debian packages, in $(BUILD)/deb ----
+
+MAINTAINER ?= tfd developers <tfd@example.org>
+DEB_TREE := $(BUILD)/deb/tree
+# The last commit's, so that one commit always gives the same packages.
+DEB_DATE = $(shell git log -1 --format=%cD 2>/dev/null || date -R)
+
+# debhelper packs what has been built here, rather than building it again.
+deb: all
+	@rm -rf $(BUILD)/deb && mkdir -p $(DEB_TREE) && cp -R packaging/debian $(DEB_TREE)
+	@sed -i 's|@MAINTAINER@|$(MAINTAINER)|; s|@VERSION@|$(VERSION)|; s|@DATE@|$(DEB_DATE)|' \
+	    $(DEB_TREE)/debian/control $(DEB_TREE)/debian/changelog
+	@$(MAKE) --no-print-directory --old-file=all install DESTDIR=$(DEB_TREE)/debian/tmp \
+	    PREFIX=/usr LIBDIR=/usr/lib/$$(dpkg-architecture --query DEB_HOST_MULTIARCH)
+	$(call say,PACK) cd $(DEB_TREE) && MAKEFLAGS= DH_QUIET=1 SOURCE_TREE='$(CURDIR)' \
+	    dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+
+# ---- The library for musl, in $(BUILD)/musl/lib ----
+
+MUSL_BUILD := $(BUILD)/musl
+# musl-gcc sees none of the system's files. These few do not depend on its C library: nanopb's
+# archive, too, calls only memcpy, memset, realloc and free.
+MUSL_BORROWED := pb.h pb_common.h pb_decode.h pb_encode.h xxhash.h linux/magic.h sys/queue.h
+MUSL_CC = musl-gcc -isystem $(MUSL_BUILD)/borrowed -L$(MUSL_BUILD)/borrowed
+
+$(MUSL_BUILD)/borrowed/%.h:
+	@mkdir -p $(@D)
+	$(call say,LN) ln -sf $(firstword $(wildcard /usr/include/$*.h /usr/include/*/$*.h)) $@
+
+$(MUSL_BUILD)/borrowed/%.a:
+	@mkdir -p $(@D)
+	$(call say,LN) ln -sf $$($(CC) -print-file-name=$(@F)) $@
+
+musl: $(addprefix $(MUSL_BUILD)/borrowed/,$(MUSL_BORROWED) libprotobuf-nanopb.a)
+	@REALGCC='$(CC)' $(MAKE) --no-print-directory BUILD=$(MUSL_BUILD) CC='$(MUSL_CC)' SANITIZE= \
+	    DAEMON_PATH=$(DAEMON_PATH) library
