@@ -29,6 +29,7 @@ enum {
 // Of the largest magnitude in a sample's answer.
 static const double TOLERANCE = 1e-4;
 static const double WARM_UP_SHARE = 0.25;
+static const double BRIEF_WARM_UP_SECONDS = 0.02; // for each of many clients
 
 typedef struct Samples {
     char input_name[256];
@@ -242,7 +243,8 @@ static void time_runs(const char *folder, const Samples *samples, const Options 
     Model model = load_model(folder, samples, options->inter_op_threads);
     run(&model, samples, 0, batches[0]);
     int64_t load = now() - start;
-    run_for(&model, samples, batches, &(Options){WARM_UP_SHARE * options->seconds}, times);
+    double warm_up = options->waits ? BRIEF_WARM_UP_SECONDS : WARM_UP_SHARE * options->seconds;
+    run_for(&model, samples, batches, &(Options){fmin(warm_up, options->seconds)}, times);
     printf("%lld\n", (long long)load);
     fflush(stdout);
     while (options->waits && getchar() != EOF)
