@@ -18,9 +18,11 @@ enum {
     // Longer than it takes to wake a peer on an idle core (70 µs), so that two ends which have both
     // slept find their way back to spinning.
     SPIN_NS = 100 * 1000,
-    // A yield that lasts this long gave a whole time slice to a thread that computes. A sleeper
-    // would have been woken ahead of that thread, so the next waits sleep.
-    COSTLY_YIELD_NS = 1000 * 1000,
+    // Among dozens of clients one yield outlasts that, and the peer may not have had its turn.
+    MIN_YIELDS = 4,
+    // Yields that last this long gave whole time slices to a thread that computes. A sleeper would
+    // have been woken ahead of that thread, so the next waits sleep.
+    COSTLY_YIELD_NS = 3000 * 1000,
     MIN_SKIPS = 8,
     MAX_SKIPS = 4096,
 };
@@ -80,10 +82,12 @@ static void backoff_record(Backoff *backoff, bool paid_off) {
 static int64_t spin_for(const Lane *lane, int64_t limit_ns, bool yielding) {
     int64_t start = now_ns();
     int64_t waited = 0;
-    while (waited < limit_ns && !is_my_turn(lane, load_state(lane))) {
+    for (int looks = 1; !is_my_turn(lane, load_state(lane)); looks++) {
         if (yielding)
             sched_yield();
         waited = now_ns() - start;
+        if (waited >= (yielding && looks < MIN_YIELDS ? COSTLY_YIELD_NS : limit_ns))
+            break;
     }
     return waited;
 }
@@ -113,7 +117,8 @@ static int copy_message(const Lane *lane, uint32_t state, Frame *frame) {
 }
 
 int lane_receive(Lane *lane, Frame *frame) {
-    if (lane->may_spin)
+    // A turn that has come already says nothing of whether waiting pays.
+    if (lane->may_spin && !is_my_turn(lane, load_state(lane)))
         spin(lane);
     uint32_t state = load_state(lane);
     bool asleep =
