@@ -14,10 +14,21 @@ enum {
 
 static _Atomic int64_t charged, in_pages, overhead, limit = NO_LIMIT;
 static _Thread_local int64_t saved;
+static bool (*_Atomic reclaimer)(void);
 
 void memory_settle(void) {
     atomic_fetch_add_explicit(&charged, saved, memory_order_relaxed);
     saved = 0;
+}
+
+static bool is_within_limit(void) {
+    return charged + overhead <= limit;
+}
+
+static bool make_room(void) {
+    for (bool (*reclaim)(void) = reclaimer; !is_within_limit() && reclaim && reclaim();)
+        memory_settle();
+    return is_within_limit();
 }
 
 static Status *refuse(size_t size) {
@@ -34,7 +45,7 @@ Status *memory_charge(size_t size) {
     if (saved <= MAX_SAVED)
         return NULL;
     memory_settle();
-    if (charged + overhead <= limit)
+    if ((int64_t)size <= limit && make_room())
         return NULL;
     charged -= (int64_t)size;
     return refuse(size);
@@ -58,7 +69,7 @@ void memory_refund_pages(size_t size) {
 }
 
 Status *memory_check(void) {
-    if (charged + overhead <= limit)
+    if (make_room())
         return NULL;
     return status_new(CODE_RESOURCE_EXHAUSTED,
                       "%zu bytes are in use, which is past this user's limit of %zu "
@@ -76,6 +87,10 @@ size_t memory_in_use(void) {
 
 void memory_set_limit(size_t size) {
     limit = size < NO_LIMIT ? (int64_t)size : NO_LIMIT;
+}
+
+void memory_set_reclaimer(bool (*reclaim)(void)) {
+    reclaimer = reclaim;
 }
 
 void memory_set_overhead(size_t size) {

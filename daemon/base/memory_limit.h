@@ -4,6 +4,7 @@
 // writes no shared counter; the account is therefore right to within 64 KiB for each thread.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/status.h"
@@ -27,5 +28,8 @@ size_t memory_in_use(void);
 
 // There is none at first.
 void memory_set_limit(size_t size);
+// Before anything is refused, `reclaim` is called on that thread, until there is room or it says
+// that it had nothing to free.
+void memory_set_reclaimer(bool (*reclaim)(void));
 // What has been found to be in use without having been charged.
 void memory_set_overhead(size_t size);
