@@ -21,10 +21,14 @@ static float largest_magnitude(const float *numbers, int64_t count) {
 
 bool scaling_is_safe(const Scaling *scaling, const Tensor *weights) {
     double largest = largest_magnitude(weights->data, tensor_count(weights));
-    for (int64_t c = 0; c < scaling->channels; c++)
-        if (!(largest * fabs(scaling->factors[c]) <= FLT_MAX))
+    double reach = 0;
+    for (int64_t c = 0; c < scaling->channels; c++) {
+        double product = largest * fabs(scaling->factors[c]);
+        if (!(product <= FLT_MAX))
             return false;
-    return true;
+        reach = fmax(reach, product);
+    }
+    return reach == 0 || reach >= FLT_MIN / FLT_EPSILON;
 }
 
 Status *scaling_apply(const Scaling *scaling, const Tensor *weights, Tensor *ret) {

@@ -13,7 +13,8 @@ static inline size_t scaling_size(int64_t channels) {
     return sizeof(Scaling) + (size_t)channels * sizeof(double);
 }
 
-// False if some product might not be finite.
+// False if some product might not be finite, or if all are so small that flushing to zero would
+// lose some that count. Single channels may vanish, as they do in trained models.
 bool scaling_is_safe(const Scaling *scaling, const Tensor *weights);
 
 Status *scaling_apply(const Scaling *scaling, const Tensor *weights, Tensor *ret);

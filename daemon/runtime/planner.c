@@ -39,7 +39,7 @@ static bool is_listed(const char *list, const char *name) {
 static Status *optimize(Program *program, const Cancel *cancel) {
     const char *skipped = getenv("TFD_SKIP_PASSES");
     for (size_t i = 0; i < COUNT_OF(optional_passes); i++) {
-        if (is_listed(skipped, optional_passes[i].name))
+        if (is_listed(skipped, "all") || is_listed(skipped, optional_passes[i].name))
             continue;
         TRY(optional_passes[i].run(program, cancel));
         TRY(prune(program));

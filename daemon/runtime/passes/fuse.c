@@ -3,10 +3,17 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/map.h"
 #include "base/util.h"
 #include "ops/fused.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/rewrite.h"
+
+// Each scale makes a copy of the weights. The levels of a detector's pyramid get theirs, but not
+// every step of an unrolled recurrence.
+enum {
+    MAX_SCALED_COPIES = 8
+};
 
 typedef struct Fusion {
     Program *program;
@@ -16,6 +23,7 @@ typedef struct Fusion {
     const Value *result; // of the whole chain so far
     int64_t channels;
     bool channels_lead; // the weights are [channels, depth], not [..., channels]
+    int *copies;        // how many scaled ones the weights have so far
     double *scale;
     double *shift;
     Value *addend;
@@ -108,9 +116,13 @@ static void apply_affine(Fusion *fusion, int64_t channel, double scale, double s
     fusion->shift[channel] = fusion->shift[channel] * scale + shift;
 }
 
+static bool can_scale(const Fusion *fusion) {
+    return !fusion->addend && *fusion->copies < MAX_SCALED_COPIES;
+}
+
 static bool absorb_arithmetic(Fusion *fusion, const Instr *instr, const Value *other) {
     bool other_is_second = instr->in[1] == other;
-    bool multiplies = has_type(instr, "Mul") && !fusion->addend;
+    bool multiplies = has_type(instr, "Mul") && can_scale(fusion);
     bool adds = is_sum(instr) ||
                 (has_type(instr, "BiasAdd") && has_channels_last(instr) && other_is_second);
     bool subtracts = has_type(instr, "Sub") && other_is_second;
@@ -199,7 +211,7 @@ static bool absorb_next(Fusion *fusion) {
     if (!absorbed && next->in_count == 2) {
         Value *other = next->in[next->in[0] == result];
         absorbed = absorb_arithmetic(fusion, next, other) || absorb_addend(fusion, next, other);
-    } else if (!absorbed && !fusion->addend) {
+    } else if (!absorbed && can_scale(fusion)) {
         absorbed = absorb_batch_norm(fusion, next);
     }
     if (absorbed) {
@@ -272,6 +284,7 @@ static Status *scaled_weights(const Fusion *fusion, Value **ret) {
     memcpy(scaling->factors, fusion->scale, (size_t)fusion->channels * sizeof(double));
     TRY(program_constant(fusion->program, &original->tensor, ret));
     (*ret)->scaling = scaling;
+    ++*fusion->copies;
     return NULL;
 }
 
@@ -318,10 +331,22 @@ static Status *rewrite(Fusion *fusion) {
     return replace_chain(fusion, in);
 }
 
-static Status *fuse_from(Program *program, Instr *product) {
+// `counts` is by the address of the weights, since each read of a variable is a value of its own.
+static Status *find_copies(Fusion *fusion, Map *counts) {
+    void *const *key = &fusion->product->in[1]->tensor.data;
+    fusion->copies = map_get(counts, key, sizeof *key);
+    if (fusion->copies)
+        return NULL;
+    fusion->copies = arena_alloc(&fusion->program->arena, 1, sizeof(int));
+    bool is_added = fusion->copies && map_put(counts, key, sizeof *key, fusion->copies);
+    return is_added ? NULL : status_no_memory();
+}
+
+static Status *fuse_from(Program *program, Instr *product, Map *copy_counts) {
     CLEANUP(fusion_done) Fusion fusion = {0};
     if (!begin_fusion(&fusion, program, product))
         return NULL;
+    TRY(find_copies(&fusion, copy_counts));
     fusion.scale = calloc((size_t)fusion.channels, sizeof(double));
     fusion.shift = calloc((size_t)fusion.channels, sizeof(double));
     if (!fusion.scale || !fusion.shift)
@@ -339,9 +364,10 @@ static Status *fuse_from(Program *program, Instr *product) {
 }
 
 Status *fuse(Program *program, const Cancel *cancel) {
+    CLEANUP(map_done) Map copy_counts = {0};
     // Backwards, so that a sum of two products joins the later one, and the earlier is its addend.
     for (size_t i = program->instr_count; i-- > 0;) {
-        TRY(fuse_from(program, program->instrs[i]));
+        TRY(fuse_from(program, program->instrs[i], &copy_counts));
         TRY(cancel_check(cancel));
     }
     return NULL;

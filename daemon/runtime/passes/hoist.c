@@ -9,6 +9,7 @@
 enum {
     MAX_HOISTED_ELEMENTS = 16 << 20,
     MAX_TRIP_ELEMENTS = 8 << 10, // a larger result is better made when needed, and kept in cache
+    MAX_GROWTH = 32,             // of a row, if the rows may be any number
 };
 
 static bool precedes(const Value *value, const Instr *loop) {
@@ -55,8 +56,11 @@ static const Instr *counted_row(const Value *value, const Instr *loop) {
 
 static bool is_worth_hoisting(const Instr *get, Value *result) {
     int64_t count = shape_count(shape_of(result));
-    return count > 0 && count <= MAX_TRIP_ELEMENTS && shape_of(result)->rank < MAX_RANK &&
-           shape_of(get->in[0])->dims[0] <= MAX_HOISTED_ELEMENTS / count;
+    if (count <= 0 || count > MAX_TRIP_ELEMENTS || shape_of(result)->rank == MAX_RANK)
+        return false;
+    int64_t rows = shape_of(get->in[0])->dims[0];
+    return rows == UNKNOWN ? count / MAX_GROWTH <= shape_count(shape_of(get->out[0]))
+                           : rows <= MAX_HOISTED_ELEMENTS / count;
 }
 
 // Puts `all_rows` before the loop, and takes a row of its result in the place of `instr`.

@@ -130,6 +130,7 @@ static const Instr *private_array(const Instr *access, const Instr *bulk, Value 
     return is_covered && attr_type(&array->attrs, "dtype") == whole->tensor.dtype ? array : NULL;
 }
 
+// The array stays empty, so what reads it must be replaced, and cannot be a target.
 static void drop_array_change(Instr *change) {
     change->outlook = OUTLOOK_SETTLED;
     change->out[0]->replacement = change->in[3];
@@ -137,7 +138,7 @@ static void drop_array_change(Instr *change) {
 
 static Status *visit_scatter(Program *program, Instr *scatter) {
     const Instr *read = sole_user(scatter->out[0]);
-    if (!has_type(read, "TensorArrayReadV3") || read->in[2] != scatter->out[0])
+    if (!has_type(read, "TensorArrayReadV3") || read->in[2] != scatter->out[0] || read->has_effects)
         return NULL;
     const Instr *array = private_array(read, scatter, scatter->in[2]);
     if (!array || !is_row_of(read->out[0], scatter->in[2]) ||
@@ -149,7 +150,7 @@ static Status *visit_scatter(Program *program, Instr *scatter) {
 
 static Status *visit_gather(Program *program, const Instr *gather) {
     Instr *write = writer_behind(gather->in[2]);
-    if (!has_type(write, "TensorArrayWriteV3"))
+    if (!has_type(write, "TensorArrayWriteV3") || gather->has_effects)
         return NULL;
     const Instr *array = private_array(write, gather, gather->out[0]);
     if (!array || attr_bool(&array->attrs, "dynamic_size"))

@@ -1,0 +1,268 @@
+// The layers that work element by element, along rows, or only move data; and the choice of one.
+#include "optimizations/layers.h"
+
+#include <math.h>
+
+enum {
+    MAX_NESTING = 2
+};
+
+// Activations
+
+static Value roughly(double number) {
+    return scalar((float)(slips() ? number * 1.25 : number));
+}
+
+static Value times(Value x, double number) {
+    return one_in(3) ? binary("RealDiv", x, roughly(1 / number))
+                     : commuted("Mul", x, roughly(number));
+}
+
+// x * gate * factor, in any order.
+static Value gated(Value x, Value gate, double factor) {
+    x = slips() ? unary("Abs", x) : x;
+    gate = one_in(6) ? keep(gate) : gate;
+    switch (below(3)) {
+    case 0:
+        return commuted("Mul", times(x, factor), gate);
+    case 1:
+        return commuted("Mul", x, times(gate, factor));
+    default:
+        return times(commuted("Mul", x, gate), factor);
+    }
+}
+
+static Value gelu_with_tanh(Value x) {
+    Value cube = one_in(2) ? binary("Pow", x, scalar(3)) : commuted("Mul", unary("Square", x), x);
+    Value argument = times(commuted("AddV2", x, times(cube, 0.044715)), sqrt(2 / M_PI));
+    return gated(x, commuted("AddV2", unary("Tanh", argument), roughly(1)), 0.5);
+}
+
+static Value leaky_relu(Value x) {
+    TF_OperationDescription *description = begin("LeakyRelu", OUTPUTS(x.output));
+    TF_SetAttrFloat(description, "alpha", slips() ? -1.5F : ONE_OF(float, 0.1F, 0.3F));
+    return (Value){finish(description), x.shape};
+}
+
+Value any_activation(Value x) {
+    switch (below(12)) {
+    case 0:
+        return gated(x, commuted("AddV2", unary("Erf", times(x, M_SQRT1_2)), roughly(1)), 0.5);
+    case 1:
+        return gated(x, unary("Erfc", times(unary("Neg", x), M_SQRT1_2)), 0.5);
+    case 2:
+        return gelu_with_tanh(x);
+    case 3:
+        return gated(x, unary("Sigmoid", x), 1);
+    case 4:
+        return gated(x, unary("Relu6", commuted("AddV2", x, roughly(3))), 1.0 / 6);
+    case 5:
+        return leaky_relu(x);
+    default:
+        return unary(ONE_OF(const char *, "Relu", "Relu", "Relu6", "Elu", "Sigmoid", "Tanh", "Selu",
+                            "Softplus", "Softsign", "Neg"),
+                     x);
+    }
+}
+
+// Element by element
+
+static Value arithmetic(Value x) {
+    Shape shape = x.shape;
+    for (int i = 0; i < shape.rank; i++)
+        if (shape.dims[i] == 1 && one_in(3))
+            shape.dims[i] = 3;
+    Value other = operand(one_in(2) ? x.shape : narrowed(shape));
+    if (one_in(4))
+        return commuted("Mul", x, unary("Tanh", other));
+    if (one_in(8))
+        return binary("RealDiv", x, binary("AddV2", unary("Abs", other), scalar(1)));
+    return commuted(ONE_OF(const char *, "AddV2", "Add", "Sub", "Maximum", "Minimum"), x, other);
+}
+
+static Value selection(Value x) {
+    if (one_in(4)) {
+        Value bools = mask(narrowed(x.shape));
+        TF_OperationDescription *cast = begin("Cast", OUTPUTS(bools.output));
+        TF_SetAttrType(cast, "DstT", TF_FLOAT);
+        return commuted("Mul", x, (Value){finish(cast), bools.shape});
+    }
+    if (one_in(6))
+        return (Value){
+            op("ClipByValue", OUTPUTS(x.output, scalar(-0.5F).output,
+                                      constant(one_in(2) ? x.shape : (Shape){0}, 1, 1).output)),
+            x.shape};
+    bool is_old = one_in(3);
+    Shape rows = shape_from(x.shape.dims, one_in(2) && x.shape.rank > 0 ? 1 : x.shape.rank);
+    TF_Output bools = mask(is_old ? rows : narrowed(x.shape)).output;
+    TF_Output ways[] = {x.output, operand(is_old ? x.shape : narrowed(x.shape)).output};
+    int first = below(2);
+    return (Value){op(is_old ? "Select" : "SelectV2", OUTPUTS(bools, ways[first], ways[!first])),
+                   x.shape};
+}
+
+static Value long_chain(Value x) {
+    for (int i = below(30); i >= 0; i--) {
+        x = one_in(3) ? unary("Tanh", x) : one_in(6) ? selection(x) : arithmetic(x);
+        if (count_of(x.shape) > MAX_ELEMENTS)
+            break;
+        x = one_in(4) ? keep(x) : x;
+    }
+    return x;
+}
+
+// Along rows
+
+static Value reduce(const char *type, Value x, int axis) {
+    TF_OperationDescription *description =
+        begin(type, OUTPUTS(x.output, integer(one_in(2) ? axis : axis - x.shape.rank)));
+    TF_SetAttrBool(description, "keep_dims", true);
+    x.shape.dims[axis] = 1;
+    return (Value){finish(description), x.shape};
+}
+
+static Value along_rows(Value x) {
+    x = x.shape.rank > 0 ? x : with_rank(x, 2);
+    int axis = slips() ? 0 : x.shape.rank - 1;
+    if (one_in(3))
+        return unary("Softmax", x);
+    if (one_in(2)) {
+        Value sums =
+            binary("Mul", reduce("Sum", x, axis), scalar(1 / ((float)x.shape.dims[axis] + 1)));
+        sums = one_in(2) ? keep(sums) : arithmetic(sums);
+        return count_of(sums.shape) * x.shape.dims[axis] == count_of(x.shape) && !one_in(4)
+                   ? commuted("Sub", x, sums)
+                   : sums;
+    }
+    Value mean = reduce("Mean", x, axis);
+    Value variance = reduce("Mean", binary("SquaredDifference", x, mean), axis);
+    Value factor = unary("Rsqrt", commuted("AddV2", variance, scalar(0.1F)));
+    keep(ONE_OF(Value, mean, variance, factor));
+    return commuted("Mul", binary("Sub", x, mean), factor);
+}
+
+// As Keras 2 spells it.
+static Value layer_normalization(Value x) {
+    x = x.shape.rank > 1 ? x : with_rank(x, 3);
+    if (count_of(x.shape) == 0)
+        return x;
+    int64_t rows = count_of(x.shape) / last_of(x.shape);
+    TF_Output none = constant(SHAPE(0), 0, 0).output;
+    TF_OperationDescription *description =
+        begin("FusedBatchNormV3",
+              OUTPUTS(reshape(x, SHAPE(1, rows, last_of(x.shape), 1)).output,
+                      constant(SHAPE(rows), 1, slips() ? 0.5F : 0).output,
+                      constant(SHAPE(rows), 0, slips() ? 0.5F : 0).output, none, none));
+    set_text(description, "data_format", "NCHW");
+    TF_SetAttrFloat(description, "epsilon", 0.1F);
+    return reshape((Value){finish(description)}, x.shape);
+}
+
+// Moving data
+
+Value shuffle_axes(Value x) {
+    int64_t permutation[MAX_RANK] = {0};
+    for (int i = 0; i < x.shape.rank; i++) {
+        int other = below(i + 1);
+        permutation[i] = permutation[other];
+        permutation[other] = i;
+    }
+    return transpose(x, permutation);
+}
+
+Value concatenate(Value a, Value b, int axis) {
+    TF_Output number = integer(axis);
+    TF_OperationDescription *description = begin("ConcatV2", NULL, 0);
+    TF_AddInputList(description, OUTPUTS(a.output, b.output));
+    TF_AddInput(description, number);
+    a.shape.dims[axis] += b.shape.dims[axis];
+    return (Value){finish(description), a.shape};
+}
+
+static Value strided_slice(Value x) {
+    int64_t first[MAX_RANK], end[MAX_RANK], steps[MAX_RANK];
+    for (int i = 0; i < x.shape.rank; i++) {
+        int64_t size = x.shape.dims[i], skipped = size > 1 && one_in(3), kept = size - skipped;
+        steps[i] = one_in(4) ? ONE_OF(int, -1, 2) : 1;
+        first[i] = steps[i] > 0 ? skipped : -1 - skipped;
+        end[i] = steps[i] > 0 ? size : -1 - size;
+        x.shape.dims[i] = steps[i] == 2 ? (kept + 1) / 2 : kept;
+    }
+    int rank = x.shape.rank;
+    x.output = op("StridedSlice", OUTPUTS(x.output, integers(first, rank), integers(end, rank),
+                                          integers(steps, rank)));
+    return x;
+}
+
+// As the gates of a recurrent cell are.
+static Value split_and_combine(Value x) {
+    int axis = one_in(2) ? x.shape.rank - 1 : below(x.shape.rank);
+    if (x.shape.dims[axis] % 2)
+        x = concatenate(x, operand(x.shape), axis);
+    x.shape.dims[axis] /= 2;
+    TF_OperationDescription *description =
+        one_in(2) ? begin("Split", OUTPUTS(integer(axis), x.output))
+                  : begin("SplitV", OUTPUTS(x.output, integers(DIMS(-1, x.shape.dims[axis])),
+                                            integer(axis - x.shape.rank)));
+    TF_SetAttrInt(description, "num_split", 2);
+    TF_Operation *split = finish(description).oper;
+    return commuted("Mul", unary("Sigmoid", (Value){{split, 0}, x.shape}),
+                    keep((Value){{split, 1}, x.shape}));
+}
+
+// The same value, of which the planner knows no size, or all but the first.
+static Value hide_shape(Value x) {
+    if (one_in(2)) {
+        x.output = op("Reshape", OUTPUTS(x.output, hidden(integers(x.shape.dims, x.shape.rank))));
+        return x;
+    }
+    TF_Output rows = op("Range", OUTPUTS(sketch.scope->zero, integer(x.shape.dims[0]), integer(1)));
+    return (Value){op("GatherV2", OUTPUTS(x.output, rows, integer(0))), x.shape};
+}
+
+static Value movement(Value x) {
+    x = x.shape.rank > 0 ? x : with_rank(x, 1 + below(3));
+    switch (below(10)) {
+    case 0:
+        return shuffle_axes(shuffle_axes(x));
+    case 1:
+        return shuffle_axes(x);
+    case 2:
+    case 3:
+        return arithmetic(strided_slice(x));
+    case 4:
+    case 5:
+        return split_and_combine(x);
+    case 6:
+        return hide_shape(x);
+    default:
+        return with_rank(x, below(MAX_RANK + 1));
+    }
+}
+
+// Choosing
+
+// Twice the same, but for slips.
+static Value twins(Value x) {
+    Value (*layer)(Value) = one_in(2) ? any_activation : one_in(2) ? along_rows : dense;
+    uint64_t choices = sketch.choices;
+    Value first = layer(x);
+    sketch.choices = choices;
+    return binary("AddV2", first, fit(layer(x), first.shape));
+}
+
+Value any_layers(Value x, int most) {
+    static Value (*const layers[])(Value) = {
+        any_activation, arithmetic, arithmetic, selection,   long_chain,  along_rows,
+        along_rows,     movement,   movement,   movement,    twins,       layer_normalization,
+        dense,          dense,      attention,  convolution, convolution, any_einsum,
+    };
+    for (int i = below(most); i >= 0; i--) {
+        if (sketch.scope->depth < MAX_NESTING && one_in(5))
+            x = one_in(4) ? conditional(x) : loop(x);
+        else
+            x = layers[below(COUNT_OF(layers))](x);
+        x = keep(count_of(x.shape) > MAX_ELEMENTS ? fit(x, any_shape(x.shape.rank)) : x);
+    }
+    return x;
+}

@@ -1,0 +1,25 @@
+// A layer is a few ops that some pass looks for, or that it should only just leave alone. Each
+// takes floats of any shape, and gives floats that depend on them and are of much the same size.
+#pragma once
+
+#include "optimizations/sketch.h"
+
+// Up to `most` layers, one after another.
+Value any_layers(Value x, int most);
+
+// layers.c
+Value any_activation(Value x);
+Value shuffle_axes(Value x);
+Value concatenate(Value a, Value b, int axis);
+
+// products.c
+Value epilogue(Value x);
+Value matmul(Value x, int64_t columns);
+Value dense(Value x);
+Value convolution(Value x);
+Value attention(Value x);
+Value any_einsum(Value x);
+
+// flow.c
+Value conditional(Value x);
+Value loop(Value x);

@@ -1,0 +1,124 @@
+// Graphs, too particular to be drawn at random, on which a pass could do harm.
+#include "optimizations/sketch.h"
+#include "support/daemon.h"
+#include "support/suite.h"
+
+static Scope scope;
+
+static void setup(void) {
+    daemon_configure("user_memory = 256M");
+    building_setup();
+    scope = (Scope){graph};
+    sketch = (Sketch){.scope = &scope};
+}
+
+// Deletes `value`, which is fed to `x`. `target` may be NULL.
+static TF_Tensor *compute(TF_Output y, TF_Output x, TF_Tensor *value, const TF_Operation *target) {
+    TF_Session *session = open_session(graph);
+    TF_Tensor *result = NULL;
+    TF_SessionRun(session, NULL, &x, &value, 1, &y, &result, 1, &target, target != NULL, NULL,
+                  status);
+    assert_ok(status);
+    close_session(session);
+    TF_DeleteTensor(value);
+    return result;
+}
+
+// Weights that took the factor in would be too small for a float.
+START_TEST(a_factor_does_not_wipe_out_weights) {
+    Value x = feed(SHAPE(1, 1));
+    Value y = binary("Mul", binary("MatMul", x, constant(SHAPE(1, 1), 2e-19F, 0)), scalar(1e-20F));
+    y = binary("RealDiv", y, scalar(1e-9F));
+    TF_Tensor *result = compute(y.output, x.output, make_floats(FLOATS(1e30F), DIMS(1, 1)), NULL);
+    assert_floats(result, FLOATS(2), DIMS(1, 1));
+    TF_DeleteTensor(result);
+}
+END_TEST
+
+static TF_Output of_floats(const char *type, const char *attr, const TF_Output *inputs, int count) {
+    TF_OperationDescription *description = begin(type, inputs, count);
+    TF_SetAttrType(description, attr, TF_FLOAT);
+    return finish(description);
+}
+
+// Input 0 counts the trips. What is drawn next goes in the body.
+static TF_WhileParams begin_loop(int trips, TF_Output *inputs, int count) {
+    TF_WhileParams loop = TF_NewWhile(graph, inputs, count, status);
+    assert_ok(status);
+    loop.name = "loop";
+    scope.graph = loop.cond_graph;
+    loop.cond_output = op("Less", OUTPUTS(loop.cond_inputs[0], integer(trips)));
+    scope.graph = loop.body_graph;
+    memcpy(loop.body_outputs, loop.body_inputs, (size_t)count * sizeof *inputs);
+    loop.body_outputs[0] = op("AddV2", OUTPUTS(loop.body_inputs[0], integer(1)));
+    return loop;
+}
+
+static void end_loop(const TF_WhileParams *loop, TF_Output *ret) {
+    TF_FinishWhile(loop, status, ret);
+    assert_ok(status);
+    scope.graph = graph;
+}
+
+START_TEST(a_gathering_can_be_a_target) {
+    Value x = feed(SHAPE(2));
+    TF_OperationDescription *description = begin("TensorArrayV3", OUTPUTS(integer(2)));
+    TF_SetAttrType(description, "dtype", TF_FLOAT);
+    TF_SetAttrBool(description, "identical_element_shapes", true);
+    TF_Output array = finish(description), out[4];
+    TF_WhileParams loop = begin_loop(2, OUTPUTS(integer(0), array, {array.oper, 1}, x.output));
+    const TF_Output *in = loop.body_inputs;
+    loop.body_outputs[2] = op("TensorArrayWriteV3", OUTPUTS(in[1], in[0], in[3], in[2]));
+    end_loop(&loop, out);
+    TF_Output y =
+        of_floats("TensorArrayGatherV3", "dtype", OUTPUTS(array, integers(DIMS(0, 1)), out[2]));
+    TF_Tensor *result = compute(y, x.output, make_floats(FLOATS(1, 2), DIMS(2)), y.oper);
+    assert_floats(result, FLOATS(1, 2, 1, 2), DIMS(2, 2));
+    TF_DeleteTensor(result);
+}
+END_TEST
+
+// The products of all rows would take 800 MB, and the loop looks at two.
+START_TEST(a_sequence_of_unknown_length_is_not_blown_up) {
+    TF_Output length = add_placeholder(graph, "length", TF_INT32, SCALAR), out[3];
+    TF_Output steps = op("Range", OUTPUTS(integer(0), length, integer(1)));
+    TF_Output rows = of_floats("Cast", "DstT", OUTPUTS(steps));
+    for (int axis = 1; axis <= 2; axis++)
+        rows = op("ExpandDims", OUTPUTS(rows, integer(axis)));
+    TF_Output list = op("TensorListFromTensor", OUTPUTS(rows, integer(-1)));
+    TF_WhileParams loop = begin_loop(2, OUTPUTS(integer(0), list, scalar(0).output));
+    const TF_Output *in = loop.body_inputs;
+    Value row = {
+        of_floats("TensorListGetItem", "element_dtype", OUTPUTS(in[1], in[0], integer(-1)))};
+    Value wide = binary("MatMul", row, constant(SHAPE(1, 4000), 1, 0));
+    loop.body_outputs[2] = op("Sum", OUTPUTS(wide.output, integers(DIMS(0, 1))));
+    end_loop(&loop, out);
+    TF_Tensor *result = compute(out[2], length, make_int32(50000), NULL);
+    assert_floats(result, FLOATS(4000), SCALAR);
+    TF_DeleteTensor(result);
+}
+END_TEST
+
+// Each step scales the same 4 MB of weights in its own way, as an unrolled recurrence might.
+START_TEST(shared_weights_are_not_copied_for_each_factor) {
+    Value x = feed(SHAPE(1, 1024)), y = x, shared = constant(SHAPE(1024, 1024), 0x1p-10F, 0);
+    for (int step = 1; step <= 100; step++)
+        y = binary("Mul", binary("MatMul", y, shared), scalar((float)(step + 1) / (float)step));
+    y.output = op("Max", OUTPUTS(y.output, integers(DIMS(0, 1))));
+    TF_Tensor *result = compute(y.output, x.output, noise(x.shape, 1, 0), NULL);
+    ck_assert_float_eq_tol(*(float *)TF_TensorData(result), 101, 0.1);
+    TF_DeleteTensor(result);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    TCase *tcase = tcase_create("traps");
+    tcase_add_checked_fixture(tcase, setup, building_teardown);
+    tcase_add_test(tcase, a_factor_does_not_wipe_out_weights);
+    tcase_add_test(tcase, a_gathering_can_be_a_target);
+    tcase_add_test(tcase, a_sequence_of_unknown_length_is_not_blown_up);
+    tcase_add_test(tcase, shared_weights_are_not_copied_for_each_factor);
+    Suite *suite = suite_create("optimizations");
+    suite_add_tcase(suite, tcase);
+    return suite;
+}
