@@ -39,7 +39,9 @@ START_TEST(show_lists_a_saved_model) {
                   "Signature serving_default, tags: serve\n"
                   "  input   image          float32  [?, 8, 8, 1]  serving_default_image:0\n"
                   "  output  probabilities  float32  [?, 10]       StatefulPartitionedCall:0\n"
-                  "  tfctl run digits/model --input image=@image.npy\n");
+                  "  tfctl run digits/model --input image=sample\n"
+                  "\n"
+                  "In place of sample, write JSON or @FILE: .npy, .npz, CSV, PNG, JPEG or WAV.\n");
     assert_prints(shell("tfctl show models/choices | grep ^Signature"),
                   "Signature it's\\x1b[2J, tags: serve\n"
                   "Signature serving_default, tags: serve\n"
@@ -49,15 +51,15 @@ START_TEST(show_lists_a_saved_model) {
 END_TEST
 
 START_TEST(show_guesses_where_there_is_no_signature) {
-    assert_prints(shell("tfctl show graphs/wiring.pb | tail -n +3"),
+    assert_prints(shell("tfctl show graphs/wiring.pb | sed -n 3,9p"),
                   "Likely inputs and outputs\n"
                   "  input   pairs     float32  [?, 5, 2]    pairs:0\n"
                   "  input   anything  int64    (any shape)  anything:0\n"
                   "  output  sum       float32  [?, 5]       sum:0\n"
                   "  output  square    float32  [?, 5]       square:0\n"
                   "  output  size      int32    []           size:0\n"
-                  "  tfctl run graphs/wiring.pb --input pairs=@pairs.npy"
-                  " --input anything=@anything.npy\n");
+                  "  tfctl run graphs/wiring.pb --input pairs=sample"
+                  " --input anything=sample\n");
     assert_prints(
         shell("tfctl show --json graphs/affine.pb | sed s/$(wc -c <graphs/affine.pb)/SIZE/"),
         "{\"format\":\"GraphDef\",\"path\":\"graphs/affine.pb\",\"bytes\":SIZE,"
@@ -66,17 +68,20 @@ START_TEST(show_guesses_where_there_is_no_signature) {
         "\"shape\":[-1,2]}],"
         "\"outputs\":[{\"key\":\"y\",\"tensor\":\"y:0\",\"dtype\":\"float32\","
         "\"shape\":[-1,3]}],"
-        "\"command\":\"tfctl run graphs/affine.pb --input x=@x.npy\"}]}]}\n");
-    assert_prints(shell("tfctl show models/plain | tail -1"),
-                  "  tfctl run models/plain --input a=@a.npy\n");
+        "\"command\":\"tfctl run graphs/affine.pb --input x=sample\"}]}]}\n");
+    assert_prints(shell("tfctl show models/plain | grep tfctl"),
+                  "  tfctl run models/plain --input a=sample\n");
     assert_prints(shell("tfctl run models/plain --input 3 --json"), "{\"neg\":-3}\n");
 }
 END_TEST
 
 START_TEST(the_commands_that_show_prints_can_be_pasted) {
     scratch_copy("tests/cli/models/choices", "my model's");
-    shell("echo [1,2] >left.npy; echo 1 >right.npy; echo 3 >x.npy; echo 5 >__echo_no_.npy");
-    assert_prints(shell("tfctl show my* | sed -n 's/^  tfctl run .*/& --json/p' | bash -e"),
+    shell("echo [1,2] >left.npy; echo 1 >right.npy; echo 3 >x.npy");
+    assert_prints(shell("tfctl show digits/model | grep tfctl | bash -e | head -1"),
+                  "probabilities: float32 [1, 10]\n");
+    assert_prints(shell("tfctl show my* | sed -n 's/^  tfctl run .*/& --json/p' | "
+                        "sed -E 's/(left|right|x)=sample/\\1=@\\1.npy/g; s/=sample/=5/' | bash -e"),
                   "{\"../\\u001b]0;title\\u0007\":-5.0}\n"
                   "{\"difference\":[[0.0,1.0]],\"sum\":[[2.0,3.0]]}\n"
                   "{\"y/1\":9,\"y:1\":3}\n"

@@ -141,7 +141,7 @@ END_TEST
 START_TEST(a_format_that_cannot_serve_is_explained) {
     assert_fails(shell("%s --out x.npy", COLUMNS), USAGE,
                  "choose one with --output: age, name, xy");
-    assert_fails(shell("%s --out x.xlsx", COLUMNS), USAGE, "it takes summary, json, csv");
+    assert_fails(shell("%s --out x.xlsx", COLUMNS), USAGE, "it takes summary, json, jsonl, csv");
     assert_fails(shell("%s --json --format csv", COLUMNS), USAGE, "got both");
     assert_fails(shell("%s --out nowhere/x.csv", COLUMNS), FAILED, "cannot write nowhere/x.csv");
     assert_prints(shell("ls -A | grep -c 'tfctl-\\|^x\\.' || true"), "0\n");

@@ -30,7 +30,7 @@ START_TEST(each_row_gives_a_result_of_its_own_form) {
                "graphs/affine.pb"),
         "{\"y\":[15.0,27.0,39.0]}\n{\"y\":[10.0,20.0,30.0]}\n"
         "{\"y\":[[11.0,22.0,33.0],[14.0,25.0,36.0]]}\n{\"y\":[10.0,20.0,30.0]}\n");
-    assert_prints(stream("a;b\n1;1\n0;0,5\n", "graphs/affine.pb"),
+    assert_prints(stream("f0;f1\n1;1\n0;0,5\n", "graphs/affine.pb"),
                   "y_0,y_1,y_2\n15.0,27.0,39.0\n12.0,22.5,33.0\n");
     assert_prints(stream("1\t1\n", "graphs/affine.pb"), "y_0\ty_1\ty_2\n15.0\t27.0\t39.0\n");
     assert_prints(stream("1,1\n", "graphs/affine.pb --json --top 1"),
@@ -43,7 +43,7 @@ START_TEST(each_row_gives_a_result_of_its_own_form) {
     assert_prints(stream("[{\"xy\": [1,2]}, {\"xy\": [3,4]}]", "models/columns --output xy"),
                   "{\"xy\":[1,2]}\n{\"xy\":[3,4]}\n");
     assert_prints(stream("", "graphs/affine.pb"), "");
-    assert_prints(stream("a,b\n", "graphs/affine.pb"), "");
+    assert_prints(stream("f0,f1\n", "graphs/affine.pb"), "");
 }
 END_TEST
 
@@ -55,6 +55,18 @@ START_TEST(requests_are_answered_as_tensorflow_serving_does) {
     assert_prints(stream("{\"instances\": [{\"id\": \"a\", \"size\": 1}, {\"id\": \"b\"}]}\n",
                          "models/examples"),
                   "{\"predictions\":[{\"id\":\"a\",\"size\":1.0},{\"id\":\"b\",\"size\":-1.0}]}\n");
+}
+END_TEST
+
+START_TEST(a_request_may_name_another_signature) {
+    const char *requests = "{\"signature_name\": \"sum\", \"inputs\": [1, 2]}\n[1,2]\n"
+                           "{\"signature_name\": \"running\", \"instances\": [1, 2]}\n"
+                           "{\"signature_name\": \"none\", \"inputs\": 1}\n";
+    assert_ends(stream(requests, "models/columns --signature one"), USAGE,
+                "{\"outputs\":3.0}\n{\"one\":[1.0,2.0]}\n{\"predictions\":[1.0,3.0]}\n",
+                "row 4 (line 4): the model has no signature 'none'");
+    assert_fails(stream(requests, "models/columns --signature one --format csv"), BAD_INPUT,
+                 "for the signature 'sum'");
 }
 END_TEST
 
@@ -83,10 +95,11 @@ START_TEST(a_co_process_answers_each_line_and_keeps_its_state) {
                         "for line in 1 oops 2; do echo $line >&${COPROC[1]}; read -r -u "
                         "${COPROC[0]}; echo \"${REPLY:0:16}\"; done"),
                   "{\"add\":101.0}\n{\"error\":\"row 2 \n{\"add\":103.0}\n");
-    assert_prints(shell("coproc tfctl stream graphs/affine.pb; printf 'a,b\\r\\n0,0\\r\\n\\r\\n1,' "
-                        ">&${COPROC[1]}; head -2 <&${COPROC[0]}; "
-                        "echo 1 >&${COPROC[1]}; head -1 <&${COPROC[0]}"),
-                  "y_0,y_1,y_2\n10.0,20.0,30.0\n15.0,27.0,39.0\n");
+    assert_prints(
+        shell("coproc tfctl stream graphs/affine.pb; printf 'f0,f1\\r\\n0,0\\r\\n\\r\\n1,' "
+              ">&${COPROC[1]}; head -2 <&${COPROC[0]}; "
+              "echo 1 >&${COPROC[1]}; head -1 <&${COPROC[0]}"),
+        "y_0,y_1,y_2\n10.0,20.0,30.0\n15.0,27.0,39.0\n");
 }
 END_TEST
 
@@ -101,7 +114,8 @@ START_TEST(a_bad_row_is_reported_by_its_number) {
     assert_ends(stream("1,2\n\"3,4\n", divide), BAD_INPUT, "quotient_0,quotient_1\n1,1\n",
                 "never closed");
     assert_ends(
-        stream("a,b\n1\n1,2\n1,2,3\n", "models/columns --signature divide --keep-going"), BAD_INPUT,
+        stream("f0,f1\n1\n1,2\n1,2,3\n", "models/columns --signature divide --keep-going"),
+        BAD_INPUT,
         "quotient_0,quotient_1,error\n,,\"row 1 (line 2): expected 2 fields, got 1\"\n1,1,\n"
         ",,\"row 3 (line 4): expected 2 fields, got 3\"\n",
         "2 of 3 rows failed");
@@ -194,6 +208,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, shell_setup, shell_teardown);
     tcase_add_test(tcase, each_row_gives_a_result_of_its_own_form);
     tcase_add_test(tcase, requests_are_answered_as_tensorflow_serving_does);
+    tcase_add_test(tcase, a_request_may_name_another_signature);
     tcase_add_test(tcase, rows_are_batched_where_the_model_allows);
     tcase_add_test(tcase, a_co_process_answers_each_line_and_keeps_its_state);
     tcase_add_test(tcase, a_bad_row_is_reported_by_its_number);

@@ -45,28 +45,30 @@ END_TEST
 
 static const char *const SAME_NUMBERS[] = {
     "1.5,2,3\n4,5,6\n",
-    "a,b,c\n1.5,2,3\n4,5,6\n",
-    "triple,b,c\n1.5,2,3\n4,5,6\n",
+    "f8,f09,f10\n1.5,2,3\n4,5,6\n",
     "triple_2,id,triple_0,triple_1\n3,x,1.5,2\n6,y,4,5\n",
-    "Survey, 2024\n\na;b;c\n1,5;2;3\n4;5;6\n",
+    "Survey, 2024\n\nV1;V2;V3\n1,5;2;3\n4;5;6\n",
     "Survey\n1,5;2;3\n4;5;6\n",
     ",0,1,2\n0,1.5,2,3\n1,4,5,6\n",
-    "# a b c\n1.500000000000000000e+00 2 3\n  4   5   6\n",
+    "# f0 f1 f2\n1.500000000000000000e+00 2 3\n  4   5   6\n",
 };
 
 START_TEST(the_only_input_takes_all_the_columns) {
     const char *expected = "{\"triple\":[[1.5,2.0,3.0],[4.0,5.0,6.0]]}\n";
     for (size_t i = 0; i < COUNT(SAME_NUMBERS); i++)
         assert_prints(run_table(SAME_NUMBERS[i], "--signature triple"), expected);
-    assert_prints(run_table("Id,a,b,c\nx,1.5,2,3\ny,4,5,6\n", "--signature triple --ignore id"),
+    assert_prints(run_table("Id,f0,f1,f2\nx,1.5,2,3\ny,4,5,6\n", "--signature triple --ignore id"),
                   expected);
     assert_prints(
         run_table("Survey\nC;id;a;b\n3;x;1,5;2\n6;y;4;5\n", "--signature triple --columns a,b,c"),
         expected);
     assert_fails(run_table("a,b,d\n1,2,3\n", "--signature triple --columns a,b,c"), BAD_INPUT,
                  "expected one column 'c', got 0");
-    ck_assert_ptr_nonnull(
-        strstr(run_table("f1,f10,f2\n1,2,3\n", "--signature triple").err, "out of order"));
+    Outcome unnamed = run_table("c,a,b\n1.5,2,3\n4,5,6\n", "--signature triple");
+    ck_assert_str_eq(unnamed.out, expected);
+    ck_assert_ptr_nonnull(strstr(unnamed.err, "in the file's order (c, a, b)"));
+    assert_prints(run_table("f1,f10,f2\n1.5,2,3\n4,5,6\n", "--signature triple --header 1"),
+                  expected);
     assert_prints(run_table("0,1,2\n1.5,2,3\n4,5,6\n", "--signature triple --header 1"), expected);
     assert_prints(run_table("1,500\t2\t3\n4\t5\t6\n", "--signature triple --decimal ,"), expected);
     assert_prints(run_table("0,1,2\n", "--signature triple --header none"),
@@ -91,6 +93,8 @@ static const struct {
     {"triple", "a,b,c\n1,5,2,3\n4,5,6\n", "row 1 (line 2): expected 3 fields, got 4"},
     {"triple", "a,b,c\n1,2,3\n4,5,6,7\n", "expected 3 fields, got 4"},
     {"triple", "id,a,b,c\n0,1,2,3\n", "the headings are id, a, b, c; --ignore"},
+    {"triple", "f1,f10,f2\n1,2,3\n", "numbers are out of order"},
+    {"sum", "who,age\na,1\n\nTOTAL:,1\n", "row 2 (line 4): this may be a spreadsheet's totals"},
     {"triple", "0,1,2\n4,5,6\n", "may be a header or a row"},
     {"triple", "1,234\t2\t3\n", "may be a decimal mark or separate thousands"},
     {"triple", "1,5;1.234;3\n", "expected ',' as the decimal mark, got 1.234"},
@@ -123,6 +127,38 @@ START_TEST(a_doubtful_table_is_never_misread) {
 }
 END_TEST
 
+START_TEST(totals_are_skipped_or_kept_on_request) {
+    const char *table = "who,age\na,1\nb,2\nGrand Total,3\n";
+    assert_prints(run_table(table, "--signature sum --totals skip"), "{\"sum\":3.0}\n");
+    assert_prints(run_table(table, "--signature sum --totals keep"), "{\"sum\":6.0}\n");
+    assert_prints(run_table("who,land,age\nTotal,France,3\n", "--signature sum"),
+                  "{\"sum\":3.0}\n");
+}
+END_TEST
+
+START_TEST(a_table_may_be_one_item_of_a_batch) {
+    const char *run = "printf '1,2\\n3,4\\n' | tfctl run graphs/each_type.pb --output int8_out "
+                      "--input @- --json --shape";
+    assert_prints(shell("%s ?,2,2", run), "{\"int8_out\":[[[1,2],[3,4]]]}\n");
+    assert_prints(shell("%s 1,?,2", run), "{\"int8_out\":[[[1,2],[3,4]]]}\n");
+    ck_assert_ptr_nonnull(strstr(shell("%s ?,?,2", run).err, "a series of one step"));
+    assert_fails(shell("%s ?,3,2", run), BAD_INPUT, "a row of [?, 3, 2]");
+}
+END_TEST
+
+// Lists of floats have a reader of their own, which must be no more lenient than the other.
+START_TEST(a_list_of_floats_is_strictly_json) {
+    static const char *const BAD[] = {
+        "[1,2,+3]",  "[1,2,.3]", "[1,2,3.]", "[1,2,03]",   "[1,2,-]",   "[1,,3]",   "[1,2,3,]",
+        "[1,2,3 4]", "[1,2,3]]", "[1,2,3e]", "[1,2,1e39]", "[[1,2],3]", "[1,2,3],", "[1,2,3]}"};
+    const char *run = "tfctl run models/columns --signature triple --json --input";
+    for (size_t i = 0; i < COUNT(BAD); i++)
+        assert_fails(shell("%s '{\"triple\":%s}'", run, BAD[i]), BAD_INPUT, "column");
+    assert_prints(shell("%s '{ \"triple\" : [[-0, 0.5e1,1E-2]] }'", run),
+                  "{\"triple\":[[-0.0,5.0,0.01]]}\n");
+}
+END_TEST
+
 #define ZOE "{\"age\": 1.5, \"name\": \"Zo\\u00eb\", \"xy\": [1, 2]}"
 #define OTHER "{\"xy:0\": [3, 4], \"AGE\": -20, \"name\": [\"b c\"]}"
 #define BY_NAME "{\"age\": [1.5, -20], \"name\": [[\"Zoë\"], [\"b c\"]], \"xy\": [[1, 2], [3, 4]]}"
@@ -130,6 +166,9 @@ END_TEST
 START_TEST(json_names_inputs_in_every_usual_way) {
     assert_prints(run_file("columns", "a.json", BY_NAME, ""), PEOPLE);
     assert_prints(run_file("columns", "a.json", "[" ZOE ",\n" OTHER "]", ""), PEOPLE);
+    assert_prints(run_file("columns", "a.jsonl", "[" ZOE ",\n" OTHER "]", ""), PEOPLE);
+    assert_prints(run_file("columns", "a.json", ZOE "\n" OTHER, ""), PEOPLE);
+    assert_prints(run_file("columns", "rows", ZOE "\n" OTHER, ""), PEOPLE);
     assert_prints(run_file("columns", "a.JSONL", ZOE "\r\n\r\n" OTHER, ""), PEOPLE);
     assert_prints(run_file("columns", "a.json", "{\"instances\": [" ZOE "," OTHER "]}", ""),
                   PEOPLE);
@@ -153,9 +192,10 @@ START_TEST(json_names_inputs_in_every_usual_way) {
                  "row 2: input 'age': line 2, column");
     assert_fails(run_file("columns", "a.json", "[" ZOE ", {\"age\": 1}]", ""), BAD_INPUT,
                  "row 2: cannot be in one batch");
-    assert_fails(
-        run_file("columns", "a.json", "{\"signature_name\": \"sum\", \"inputs\": [1]}", ""),
-        BAD_INPUT, "for the signature 'sum'");
+    const char *for_sum = "{\"signature_name\": \"sum\", \"inputs\": [1, 2]}";
+    assert_prints(run_file("columns", "a.json", for_sum, ""), "{\"sum\":3.0}\n");
+    assert_fails(run_file("columns", "a.json", for_sum, "--signature one"), BAD_INPUT,
+                 "for the signature 'sum'");
 }
 END_TEST
 
@@ -198,6 +238,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_table_is_the_same_however_it_was_saved);
     tcase_add_test(tcase, the_only_input_takes_all_the_columns);
     tcase_add_test(tcase, a_doubtful_table_is_never_misread);
+    tcase_add_test(tcase, totals_are_skipped_or_kept_on_request);
+    tcase_add_test(tcase, a_table_may_be_one_item_of_a_batch);
+    tcase_add_test(tcase, a_list_of_floats_is_strictly_json);
     tcase_add_test(tcase, json_names_inputs_in_every_usual_way);
     tcase_add_test(tcase, rows_are_packed_into_examples);
     Suite *suite = suite_create("cli/tables");

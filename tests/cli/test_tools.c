@@ -41,8 +41,8 @@ START_TEST(a_pinned_name_is_a_model) {
                      status);
     TFD_PinModel("reader", graph, status);
     ck_assert_msg(TF_GetCode(status) == TF_OK, "%s", TF_Message(status));
-    assert_prints(shell("rm -r gone; tfctl show reader | tail -1"),
-                  "  tfctl run reader --input image=@image.npy\n");
+    assert_prints(shell("rm -r gone; tfctl show reader | grep tfctl"),
+                  "  tfctl run reader --input image=sample\n");
     assert_prints(
         shell("tfctl run reader --input image=@digits/samples/7.npy --top 1 | awk '{print $2}'"),
         "7\n");

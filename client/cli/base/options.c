@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <signal.h>
@@ -14,6 +15,23 @@ static Error *with_help_hint(Error *error, const char *command) {
     return error_hint(error, "see 'tfctl %s --help'", command);
 }
 
+static Error *unknown_option(const char *command, const char *given, const struct option *options) {
+    Error *error = error_new(EXIT_USAGE, "cannot use the option '%s'", given);
+    if (isdigit((unsigned char)given[1]))
+        return error_hint(error, "put -- before a negative number");
+    AUTO_FREE char *names = NULL;
+    AUTO_FREE char *similar = NULL;
+    Span word = span_of(given + strspn(given, "-"));
+    for (const struct option *option = options; option->name; option++) {
+        join(&names, ", --", option->name);
+        if (span_starts_with(word, option->name) ||
+            strncmp(option->name, word.data, word.size) == 0)
+            join(&similar, ", --", option->name);
+    }
+    return similar ? error_hint(error, "try --%s, or see 'tfctl %s --help'", similar, command)
+                   : error_hint(error, "'tfctl %s' takes --%s, --help", command, names);
+}
+
 // `*ret` is the option's `val`, or 0 at the end.
 static Error *next_option(int argc, char **argv, const struct option *options, int *ret) {
     int found = getopt_long(argc, argv, ":", options, NULL);
@@ -22,14 +40,10 @@ static Error *next_option(int argc, char **argv, const struct option *options, i
         return with_help_hint(error_new(EXIT_USAGE, "%s needs a value", argv[optind - 1]), argv[0]);
     if (found != '?')
         return NULL;
-    AUTO_FREE char *names = NULL;
-    for (const struct option *option = options; option->name; option++)
-        join(&names, ", --", option->name);
     // Within a word such as -xy, optind has not moved on.
     AUTO_FREE char *given =
         optopt > ' ' && optopt <= '~' ? format("-%c", optopt) : format("%s", argv[optind - 1]);
-    return error_hint(error_new(EXIT_USAGE, "cannot use the option '%s'", given),
-                      "'tfctl %s' takes --%s, --help", argv[0], names);
+    return unknown_option(argv[0], given, options);
 }
 
 Error *only_operand(int argc, char **argv, const char *what, const char **ret) {

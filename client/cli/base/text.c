@@ -101,8 +101,11 @@ bool text_is_binary(Span text) {
 }
 
 bool text_is_utf8(Span text) {
-    while (text.size > 0 && isascii(text.data[0]))
-        text = span_after(text, 1);
+    for (uint64_t word; text.size >= sizeof word; text = span_after(text, sizeof word)) {
+        memcpy(&word, text.data, sizeof word);
+        if (word & 0x8080808080808080)
+            break;
+    }
     for (Character c; next_character(&text, &c);)
         if (c.code == NOT_UTF8)
             return false;

@@ -1,5 +1,6 @@
 // tfctl run
 #include <string.h>
+#include <unistd.h>
 
 #include "command.h"
 #include "commands/saved_model_cli.h"
@@ -13,10 +14,11 @@ static const char HELP[] =
     "Runs a model once and prints its outputs. 'tfctl show MODEL' lists its names.\n"
     "A file may be .npy, .npz, JSON, CSV, TSV, PNG, JPEG, WAV or, for a string, anything.\n"
     "Values take the model's dtype, unless that would lose more than a float's last\n"
-    "digits, and get a batch dimension if they lack one.\n"
+    "digits, and get a batch dimension if they lack one. Rows run as one batch; for a\n"
+    "result for each as it comes, see 'tfctl stream'.\n"
     "\n"
     "  --json                 print one object from output name to nested arrays\n"
-    "  --format FORMAT        summary, json, csv, tsv, npy, npz, png or raw\n"
+    "  --format FORMAT        summary, json, jsonl, csv, tsv, npy, npz, png or raw\n"
     "  --out FILE             write there, in the format that its extension says\n"
     "  --outdir DIR           write each output to DIR/NAME.npy\n"
     "  --store [OUTPUT=]NAME  keep an output in the daemon, as 'tfctl put' does\n"
@@ -64,6 +66,25 @@ static Error *choose_output(Run *run) {
                                 OUTPUT_FORMATS & (run->outdir ? ~FORMAT_SUMMARY : ~0));
 }
 
+// People who have rows try 'run' first.
+static Error *suggest_stream(Error *error, int argc, char **argv) {
+    static const char *const OPTIONS[] = {"--stream", "--jsonl", "--batch", "--keep-going", NULL};
+    for (int i = 1; error && i < argc; i++)
+        for (const char *const *option = OPTIONS; *option; option++)
+            if (span_starts_with(span_of(argv[i]), *option))
+                return error_hint(error, "to run rows as they come: tfctl stream MODEL [FILE]");
+    return error;
+}
+
+static Error *suggest_input(Error *error, const char *word) {
+    bool is_file = access(word, F_OK) == 0 || strcmp(word, "-") == 0;
+    if (is_file && (format_of_path(word) & FORMATS_OF_ROWS || word[0] == '-'))
+        return error_hint(error,
+                          "write --input @%s or, for a result for each row, tfctl stream MODEL %s",
+                          word, word);
+    return error_hint(error, "for an input, write --input %s%s", is_file ? "@" : "", word);
+}
+
 static Error *parse_arguments(int argc, char **argv, Run *run) {
     const char *inputs = NULL, *python = NULL;
     const Option table[] = {
@@ -83,7 +104,7 @@ static Error *parse_arguments(int argc, char **argv, Run *run) {
         {"input_examples", .text = &python},
         {0},
     };
-    TRY(call_options_parse(argc, argv, table, &run->options));
+    TRY(suggest_stream(call_options_parse(argc, argv, table, &run->options), argc, argv));
     if (python)
         return error_hint(
             error_new(EXIT_USAGE,
@@ -91,7 +112,8 @@ static Error *parse_arguments(int argc, char **argv, Run *run) {
             "write JSON: --input 'x=[[1, 2]]', or --input 'examples=[{\"age\": 22}]'");
     if (inputs)
         TRY(saved_model_cli_read_inputs(inputs, &run->dir_inputs, &run->options.inputs));
-    TRY(saved_model_cli_find_model(argc, argv, run->dir, &run->options.model));
+    Error *error = saved_model_cli_find_model(argc, argv, run->dir, &run->options.model);
+    TRY(optind < argc ? suggest_input(error, argv[argc - 1]) : error);
     return choose_output(run);
 }
 

@@ -1,5 +1,4 @@
 // tfctl show
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,10 +8,12 @@
 #include "commands/saved_model_cli.h"
 #include "model/graph.h"
 #include "model/model.h"
+#include "run/sample.h"
 
 static const char HELP[] =
     "Usage: tfctl show MODEL [OPTION...]\n"
     "Lists a model's tags, signatures, inputs and outputs, with a command to run it.\n"
+    "That runs on made-up inputs: in place of sample, write JSON or @FILE.\n"
     "Where there is no signature, the inputs and outputs are a guess from the graph.\n"
     "\n"
     "  --node NAME        list this node's inputs, outputs and consumers instead\n"
@@ -87,13 +88,9 @@ static void print_option(FILE *out, const char *option, const char *value) {
 }
 
 static void print_input_option(FILE *out, const Port *input) {
-    AUTO_FREE char *file = format("%s", input->key);
-    for (char *c = file; *c; c++)
-        if (!isalnum((unsigned char)*c))
-            *c = '_';
     // A key that would not read back as a name gives way to the tensor's name.
     const char *name = strpbrk(input->key, "=@[{\"") ? input->tensor : input->key;
-    AUTO_FREE char *argument = format("%s=@%s.npy", name, file);
+    AUTO_FREE char *argument = format("%s=" SAMPLE, name);
     print_option(out, "--input", argument);
 }
 
@@ -184,6 +181,7 @@ static void print_text(const Listing *listing) {
     AUTO_FREE char *location = text_escape(location_of(&listing->model));
     AUTO_FREE char *size = text_of_bytes(model_size(&listing->model));
     printf("%s: %s, %s\n", location, format_of(&listing->model), size);
+    bool has_inputs = false;
     for (size_t i = 0; i < listing->count; i++) {
         const Entry *entry = &listing->entries[i];
         for (size_t j = 0; j < entry->signature_count; j++) {
@@ -197,8 +195,11 @@ static void print_text(const Listing *listing) {
             print_rows("input", &signature->inputs, widths);
             print_rows("output", &signature->outputs, widths);
             printf("  %s\n", command);
+            has_inputs |= signature->inputs.count > 0;
         }
     }
+    if (has_inputs)
+        puts("\nIn place of " SAMPLE ", write JSON or @FILE: .npy, .npz, CSV, PNG, JPEG or WAV.");
 }
 
 // JSON

@@ -45,7 +45,7 @@ static Error *read_tensor(const Put *put, TF_Tensor **ret) {
     if (put->shape)
         TRY(shape_parse(put->shape, &port->shape));
     CLEANUP(row_done) Row row = row_new(&ports);
-    Error *error = input_read(put->value, &put->read, NULL, &row);
+    Error *error = input_read(put->value, &(JsonInput){&put->read}, &row);
     if (error && isalpha((unsigned char)put->value[0]))
         error_hint(error, "give --string to store this text, or write @FILE for a file");
     TRY(error);
@@ -192,7 +192,7 @@ const Command GET_COMMAND = {
             "terminal.\n"
             "\n"
             "  --json             print it as nested arrays\n"
-            "  --format FORMAT    summary, json, csv, tsv, npy, npz, png or raw\n"
+            "  --format FORMAT    summary, json, jsonl, csv, tsv, npy, npz, png or raw\n"
             "  --out FILE         write there, in the format that its extension says\n"
             "  --pixels LOW,HIGH  the numbers for a PNG's black and white\n"
             "  --timeout SECONDS  give up after this long\n"

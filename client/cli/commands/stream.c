@@ -95,6 +95,13 @@ static Error *run_alone(Stream *stream, const Row *row, Body body) {
     return row_writer_add(&stream->writer, &results, is_batch_of_one ? 0 : WHOLE);
 }
 
+static Error *answer_request(Stream *stream) {
+    CLEANUP(results_done) Results results = {0};
+    TRY(call_answer(&stream->call, &stream->reader.request, &results));
+    TRY(top_apply(&stream->top, &results));
+    return row_writer_add_reply(&stream->writer, &results, stream->reader.json.body);
+}
+
 // False if the rows must run apart, either to find the one at fault or because the model's
 // results cannot be told apart.
 static bool compute_together(Stream *stream, const Rows *rows, Results *ret) {
@@ -142,6 +149,12 @@ static Error *take_row(Stream *stream, Row *row, Error *row_error) {
             error_free(row_error);
             return earlier;
         }
+    }
+    // A table has columns for one signature's outputs.
+    if (stream->reader.request.text && stream->call.meta_graph &&
+        !(stream->writer.format & FORMATS_OF_TABLES)) {
+        error_free(row_error);
+        return finish_row(stream, row, answer_request(stream));
     }
     if (row_error || row->has_whole)
         return finish_row(stream, row,
@@ -192,7 +205,7 @@ static bool may_batch(const Stream *stream) {
         if (!takes_any_batch(&shape))
             return false;
     }
-    return !call_writes_state(call);
+    return stream->inputs.count > 0 && !call_writes_state(call);
 }
 
 static Error *open_reader(Stream *stream) {
@@ -224,6 +237,25 @@ static Error *open_writer(Stream *stream) {
     return NULL;
 }
 
+// The rows may be given as they are to 'tfctl run': as an --input of them that has no name.
+static const char *take_rows_from_inputs(Words *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const char *value = inputs->items[i];
+        if (value[0] == '@' &&
+            (strcmp(value, "@-") == 0 || format_of_path(value) & FORMATS_OF_ROWS)) {
+            memmove(inputs->items + i, inputs->items + i + 1, (--inputs->count - i) * sizeof value);
+            return value + 1;
+        }
+    }
+    return "-";
+}
+
+static Error *misplaced_rows(const char *problem) {
+    return error_hint(error_new(EXIT_USAGE, "%s", problem),
+                      "--input gives one value to every row; for the rows themselves, write "
+                      "'tfctl stream MODEL FILE', or pipe them in");
+}
+
 static Error *parse_arguments(int argc, char **argv, Stream *stream) {
     const Option table[] = {
         {"out", .text = &stream->output.path},
@@ -236,10 +268,13 @@ static Error *parse_arguments(int argc, char **argv, Stream *stream) {
         {0},
     };
     TRY(call_options_parse(argc, argv, table, &stream->options));
-    stream->path = argc - optind > 1 ? argv[--argc] : "-";
+    stream->path =
+        argc - optind > 1 ? argv[--argc] : take_rows_from_inputs(&stream->options.inputs);
+    if (stream->path[0] == '@' && access(stream->path, F_OK) != 0)
+        stream->path++;
     TRY(only_operand(argc, argv, "MODEL", &stream->options.model));
     if (strcmp(stream->path, "-") == 0 && call_options_count_stdin(&stream->options) > 0)
-        return error_new(EXIT_USAGE, "the rows come from standard input, so no --input can");
+        return misplaced_rows("the rows come from standard input, so no --input can");
     return output_choose_format(&stream->output, FORMAT_JSON | FORMAT_JSONL | FORMATS_OF_TABLES);
 }
 
@@ -249,6 +284,8 @@ static Error *run_stream(int argc, char **argv) {
     TRY(top_prepare(&stream.top));
     TRY(call_open(&stream.call, &stream.options));
     TRY(call_open_inputs(&stream.call, &stream.inputs));
+    if (stream.inputs.count == 0 && stream.options.inputs.count > 0)
+        return misplaced_rows("--input has left no input for the rows");
     if (stream.batch_size > 1 && !may_batch(&stream))
         stream.batch_size = 1;
     TRY(open_reader(&stream));

@@ -111,8 +111,18 @@ static Error *parse_header(const char *text, long *ret) {
     return NULL;
 }
 
+static Error *parse_totals(const char *text, Totals *ret) {
+    if (!text)
+        return NULL;
+    if (strcmp(text, "skip") != 0 && strcmp(text, "keep") != 0)
+        return error_new(EXIT_USAGE, "--totals takes skip or keep, not '%s'", text);
+    *ret = strcmp(text, "skip") == 0 ? TOTALS_SKIP : TOTALS_KEEP;
+    return NULL;
+}
+
 Error *read_options_parse(int argc, char **argv, const Option *table, ReadOptions *ret) {
     const char *format = NULL, *header = NULL, *delimiter = NULL, *decimal = NULL, *pixels = NULL;
+    const char *totals = NULL;
     const Option all[] = {
         {.more = table},
         {"input-format", .text = &format},
@@ -121,6 +131,7 @@ Error *read_options_parse(int argc, char **argv, const Option *table, ReadOption
         {"header", .text = &header},
         {"delimiter", .text = &delimiter},
         {"decimal", .text = &decimal},
+        {"totals", .text = &totals},
         {"pixels", .text = &pixels},
         {"fit", .flag = &ret->fit_images},
         {0},
@@ -131,11 +142,14 @@ Error *read_options_parse(int argc, char **argv, const Option *table, ReadOption
     TRY(parse_header(header, &ret->header_line));
     TRY(parse_character("--delimiter", delimiter, ",;\t|: ", &ret->delimiter));
     TRY(parse_character("--decimal", decimal, ".,", &ret->decimal_mark));
+    TRY(parse_totals(totals, &ret->totals));
     return pixel_range_parse(pixels, &ret->pixels);
 }
 
 bool read_options_ignore(const ReadOptions *options, Span name) {
-    AUTO_FREE char *list = format("%s", options->ignored ? options->ignored : "");
+    if (!options->ignored)
+        return false;
+    AUTO_FREE char *list = format("%s", options->ignored);
     for (char *rest = list, *ignored; (ignored = strtok_r(rest, ",", &rest));)
         if (text_is_like(name, ignored + strspn(ignored, " ")))
             return true;

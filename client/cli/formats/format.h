@@ -46,6 +46,13 @@ enum {
     NO_HEADER = -1,
 };
 
+// What to do with a row that may be a spreadsheet's totals.
+typedef enum Totals {
+    TOTALS_REFUSE,
+    TOTALS_SKIP,
+    TOTALS_KEEP,
+} Totals;
+
 // Zeros leave each choice to the file.
 typedef struct ReadOptions {
     Format format;
@@ -54,6 +61,7 @@ typedef struct ReadOptions {
     long header_line;    // or NO_HEADER
     const char *ignored; // names, with commas between them
     const char *columns; // likewise
+    Totals totals;
     PixelRange pixels;
     bool fit_images;
 } ReadOptions;
@@ -70,5 +78,6 @@ bool read_options_ignore(const ReadOptions *options, Span name);
     "  --header LINE|none     where a table's header is\n"                                         \
     "  --delimiter CHARACTER  what is between its fields\n"                                        \
     "  --decimal CHARACTER    its decimal mark: . or ,\n"                                          \
+    "  --totals skip|keep     what to do with a row of numbers that starts with Total\n"           \
     "  --pixels LOW,HIGH      the numbers for black and white (default: 0,255)\n"                  \
     "  --fit                  give an image the size and colours that the input takes\n"

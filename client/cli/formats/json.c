@@ -5,6 +5,8 @@
 #include <resolv.h>
 #include <string.h>
 
+#include "formats/json_floats.h"
+
 // The members of an object that stands for one element.
 typedef enum Member {
     MEMBER_B64 = 1,
@@ -117,6 +119,14 @@ static int on_number(void *context, const char *digits, size_t size) {
     return put_number(reader, value, text);
 }
 
+// JavaScript and protobuf write a 64-bit integer as a string, since a double cannot hold it.
+static bool is_quoted_integer(const ElementType *type, Span text) {
+    if (type->dtype != TF_INT64 && type->dtype != TF_UINT64)
+        return false;
+    AUTO_FREE char *digits = span_copy(span_after(text, span_starts_with(text, "-")));
+    return *digits && strspn(digits, "0123456789") == text.size - (text.data[0] == '-');
+}
+
 static int on_string(void *context, const unsigned char *bytes, size_t size) {
     Reader *reader = context;
     Span text = {(const char *)bytes, size};
@@ -124,6 +134,8 @@ static int on_string(void *context, const unsigned char *bytes, size_t size) {
         double value;
         if (json_not_finite(text, &value))
             return put_number(reader, value, text);
+        if (is_quoted_integer(reader->type, text))
+            return on_number(reader, text.data, size);
         AUTO_FREE char *what = format("the string \"%.*s\"", size < 40 ? (int)size : 40, text.data);
         return stop_unexpected(reader, what);
     }
@@ -217,6 +229,8 @@ static Error *parse(Reader *reader, Json json) {
 }
 
 Error *json_read(Json json, const ElementType *type, TF_Tensor **ret) {
+    if (type->dtype == TF_FLOAT && (*ret = json_read_floats(json.text)))
+        return NULL;
     Reader reader = {.type = type, .shape.rank = UNKNOWN};
     for (int i = 0; i < MAX_RANK; i++)
         reader.shape.dims[i] = UNKNOWN;

@@ -6,7 +6,7 @@
 
 // Reads one element, or evenly nested arrays of them, as `type`. Besides JSON's own values, an
 // element may be NaN, Infinity or -Infinity (bare or quoted), {"b64": "..."} for a binary string,
-// or {"real": 1, "imag": 2}.
+// {"real": 1, "imag": 2}, or a 64-bit integer in quotes.
 Error *json_read(Json json, const ElementType *type, TF_Tensor **ret);
 // The type that would lose nothing of such a value.
 const ElementType *json_natural_type(Json json);

@@ -138,8 +138,10 @@ static char surrogate_at(Span text) {
 static Error *check_surrogates(Span text, bool is_line) {
     const size_t escape_size = strlen("\\uD800");
     for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != '\\')
-            continue;
+        const char *escape = memchr(text.data + i, '\\', text.size - i);
+        if (!escape)
+            break;
+        i = (size_t)(escape - text.data);
         char half = surrogate_at(span_after(text, i));
         if (half == 'H' && surrogate_at(span_after(text, i + escape_size)) == 'L')
             i += escape_size;
@@ -235,6 +237,42 @@ static int on_close(void *context) {
     return end_value(splitter);
 }
 
+static bool has_any(Span text, const char *characters) {
+    for (; *characters; characters++)
+        if (memchr(text.data, *characters, text.size))
+            return true;
+    return false;
+}
+
+// Consumes `open`, and all up to `close` if that has nothing in it that could hide a `close`.
+static bool accept_simple(Span *text, const char *open, char close, Span *ret) {
+    Span rest = span_trim(*text);
+    if (!span_starts_with(rest, open))
+        return false;
+    const char *end = memchr(rest.data + 1, close, rest.size - 1);
+    if (!end)
+        return false;
+    *ret = (Span){rest.data, (size_t)(end + 1 - rest.data)};
+    *text = span_trim(span_after(rest, ret->size));
+    return !has_any((Span){ret->data + 1, ret->size - 2}, "\"\\[{");
+}
+
+// A short cut for an object of flat lists, as most lines of a stream are (make bench-cli).
+static bool split_lists(Json json, JsonMembers *ret) {
+    Span rest = json.text, key, list;
+    for (const char *lead = "{"; span_starts_with(rest, lead); lead = ",") {
+        rest = span_after(rest, 1);
+        if (!accept_simple(&rest, "\"", '"', &key) || !span_starts_with(rest, ":"))
+            return false;
+        rest = span_after(rest, 1);
+        if (!accept_simple(&rest, "[", ']', &list))
+            return false;
+        *(JsonMember *)array_push(&ret->items, &ret->count, sizeof *ret->items) = (JsonMember){
+            span_copy((Span){key.data + 1, key.size - 2}), {list, json.document, json.is_line}};
+    }
+    return ret->count > 0 && span_equals(rest, "}");
+}
+
 Error *json_split(Json json, JsonMembers *ret) {
     static const yajl_callbacks CALLBACKS = {
         .yajl_null = end_value,
@@ -247,6 +285,9 @@ Error *json_split(Json json, JsonMembers *ret) {
         .yajl_start_array = on_open,
         .yajl_end_array = on_close,
     };
+    if (split_lists(json, ret))
+        return NULL;
+    json_members_done(ret);
     Splitter splitter = {.parser.json = json, .members = ret};
     Error *error = json_parse(&splitter.parser, &CALLBACKS, &splitter);
     free(splitter.key);
@@ -257,4 +298,23 @@ void json_members_done(JsonMembers *members) {
     for (size_t i = 0; i < members->count; i++)
         free(members->items[i].key);
     free(members->items);
+    *members = (JsonMembers){0};
+}
+
+bool json_is_valid(Span text) {
+    CLEANUP(json_members_done) JsonMembers members = {0};
+    Error *error = json_split((Json){text, text.data}, &members);
+    bool valid = !error;
+    error_free(error);
+    return valid;
+}
+
+bool json_is_sequence(Span text) {
+    size_t size = 0;
+    while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r')
+        size++;
+    if (size == text.size)
+        return false;
+    // As jq prints, each of them may take several lines.
+    return json_is_valid((Span){text.data, size}) || memmem(text.data, text.size, "\n}\n{", 4);
 }

@@ -41,6 +41,12 @@ typedef struct JsonMembers {
     size_t count;
 } JsonMembers;
 
-// Checks the syntax, and adds what an array or an object holds to `ret`, which starts as zeros.
+// Adds what an array or an object holds to `ret`, which starts as zeros. It checks the syntax, but
+// may leave the inside of a member's list to whoever reads that.
 Error *json_split(Json json, JsonMembers *ret);
 void json_members_done(JsonMembers *members);
+
+// As far as json_split() can tell.
+bool json_is_valid(Span text);
+// Whether trimmed text is JSON Lines: one value, and more on later lines.
+bool json_is_sequence(Span text);

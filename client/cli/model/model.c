@@ -45,6 +45,20 @@ static char *find_latest_version(const char *path) {
     return latest;
 }
 
+// People give the folder above a model's, or one of those in it.
+static Error *suggest_nearby(Error *error, const char *path) {
+    AUTO_FREE char *found = NULL;
+    DIR *directory = error && !has_saved_model(path) ? opendir(path) : NULL;
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
+        AUTO_FREE char *candidate = format("%s/%s", path, entry->d_name);
+        if (has_saved_model(candidate) || fnmatch("*.pb?(txt)", entry->d_name, FNM_EXTMATCH) == 0)
+            join(&found, ", ", candidate);
+    }
+    if (directory)
+        closedir(directory);
+    return found ? error_hint(error, "try %.500s", found) : error;
+}
+
 typedef struct PinSearch {
     Model *model;
     char *others; // the pinned names
@@ -102,7 +116,10 @@ Error *model_open(Model *model, const char *path) {
         model->directory = version ? version : allocated(strdup(path));
     else if (span_equals(name, "saved_model.pb") || span_equals(name, "saved_model.pbtxt"))
         model->directory = allocated(strdup(dirname(copy)));
-    return model->directory ? description_read(model->directory, &model->description) : NULL;
+    if (!model->directory)
+        return NULL;
+    return suggest_nearby(description_read(model->directory, &model->description),
+                          model->directory);
 }
 
 Error *model_choose(const Model *model, const char *tags, const MetaGraph **ret) {
@@ -146,6 +163,9 @@ static const char *hint_for(Span file) {
 }
 
 static void import_graph_def(Model *model, Span file, TF_Status *status) {
+    AUTO_FREE char *utf8 =
+        text_has_utf16_mark(file) ? text_to_utf8("UTF-16", file, &file.size) : NULL;
+    file.data = utf8 ? utf8 : file.data;
     bool text = !text_is_binary(file);
     TF_DeleteBuffer(model->graph_def);
     model->graph_def =

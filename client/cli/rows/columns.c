@@ -169,18 +169,35 @@ static Error *add_chosen_columns(Binding *binding, const Headings *headings, con
     return NULL;
 }
 
-// Whether the headings are one name with numbers that do not rise, as in f0, f2, f1.
-static bool is_shuffled(const Binding *binding, const Headings *headings) {
-    bool falls = false;
-    for (size_t i = 1; headings->count > 0 && i < binding->count; i++) {
+// Whether the headings are one name with numbers, and if those ever fall, as in f0, f2, f1.
+static bool is_numbered(const Binding *binding, const Headings *headings, bool *ret_falls) {
+    *ret_falls = false;
+    for (size_t i = 1; i < binding->count; i++) {
         const char *a = headings->items[binding->columns[i - 1]];
         const char *b = headings->items[binding->columns[i]];
         size_t stem = strcspn(a, "0123456789");
         if (!a[stem] || stem != strcspn(b, "0123456789") || strncmp(a, b, stem) != 0)
             return false;
-        falls |= strverscmp(a, b) > 0;
+        *ret_falls |= strtoull(a + stem, NULL, 10) > strtoull(b + stem, NULL, 10);
     }
-    return falls;
+    return true;
+}
+
+// A model does not record the order of its columns, so only their numbers can vouch for it.
+static Error *check_order(const Binding *binding, const Headings *headings, const Port *port) {
+    bool falls;
+    if (is_numbered(binding, headings, &falls))
+        return falls ? error_hint(error_bad_input("the columns' numbers are out of order"),
+                                  "give the model's order with --columns, or take the file's with "
+                                  "--header LINE")
+                     : NULL;
+    AUTO_FREE char *names = NULL;
+    for (size_t i = 0; i < binding->count && i <= MAX_LISTED; i++)
+        join(&names, ", ", i < MAX_LISTED ? headings->items[binding->columns[i]] : "...");
+    warn("the model does not name the columns of '%s', so it gets them in the file's order (%s); "
+         "--columns gives another, and --header LINE accepts this one",
+         port->key, names);
+    return NULL;
 }
 
 static void add_all_columns(Binding *binding, const Headings *headings, size_t width,
@@ -191,9 +208,6 @@ static void add_all_columns(Binding *binding, const Headings *headings, size_t w
         if (!is_index && !(heading && read_options_ignore(options, span_of(heading))))
             add_column(binding, i);
     }
-    if (is_shuffled(binding, headings))
-        warn("taking the columns as they stand, though their numbers are out of order; --columns "
-             "gives another order");
 }
 
 Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t width) {
@@ -211,6 +225,8 @@ Error *columns_bind_in_order(Columns *columns, const Headings *headings, size_t 
                                : error_bad_input("no column is left for '%s'", port->key);
     if (headings->count == 0)
         return error_hint(error, "if the file is split wrongly, give --delimiter");
+    if (!error && !columns->options->columns && columns->options->header_line == 0)
+        return check_order(binding, headings, port);
     AUTO_FREE char *found = headings_list(headings);
     return error_hint(error, "the headings are %s; --ignore or --columns chooses among them",
                       found);

@@ -15,6 +15,7 @@ static const char DELIMITERS[] = "\t;|,";
 typedef struct Preamble {
     char usual_delimiter; // for a line that shows none
     Bytes last;           // that was not blank
+    Dialect last_dialect;
     size_t last_line;
     size_t last_width;
     bool has_twin;  // the line just before `last` is as wide
@@ -154,11 +155,12 @@ static bool looks_like_row(const Sheet *sheet, const Preamble *preamble) {
            width == preamble->last_width || (row.rank > 0 && shape_resolve(&row, width));
 }
 
-static void remember(Preamble *preamble, const Record *record) {
+static void remember(Preamble *preamble, const Record *record, Dialect dialect) {
     size_t width = record_filled_count(record);
     preamble->has_twin = preamble->last_line + 1 == record->line && preamble->last_width == width;
     preamble->last.size = 0;
     bytes_append(&preamble->last, record->text.data, record->text.size);
+    preamble->last_dialect = dialect;
     preamble->last_line = record->line;
     preamble->last_width = width;
 }
@@ -205,9 +207,21 @@ static Error *no_header_found(const Sheet *sheet, Preamble *preamble) {
     Error *error = take(&preamble->nearest);
     if (only && only->role == ROLE_TENSOR && only->type->kind == KIND_STRING)
         error_hint(error,
-                   "call the column %s, or take all columns with --header 1 or --header none",
+                   "call the column %s, take all columns with --header 1 or --header none, or "
+                   "take whole lines with --input-format lines",
                    only->key);
     return error;
+}
+
+// A table may have no rows, if its one line could be the header of some.
+static Error *end_without_rows(Sheet *sheet, Preamble *preamble, int line_count) {
+    if (line_count == 0)
+        return NULL;
+    if (line_count > 1 || !may_go_by_order(sheet))
+        return no_header_found(sheet, preamble);
+    sheet->headings = last_as_headings(preamble, preamble->last_dialect);
+    Error *error = columns_bind_in_order(&sheet->columns, &sheet->headings, sheet->headings.count);
+    return error_prefix(error, "line %zu", preamble->last_line);
 }
 
 // Excel's way of naming the delimiter.
@@ -224,10 +238,8 @@ static Error *find_layout(Sheet *sheet, Preamble *preamble) {
     long told = sheet->columns.options->header_line;
     for (int count = 0; count < MAX_PREAMBLE;) {
         TRY(record_read(&sheet->record, sheet->lines, sheet->dialect.delimiter));
-        if (!record->text.data) // a table may have no rows
-            return count == 0 || (count == 1 && may_go_by_order(sheet))
-                       ? NULL
-                       : no_header_found(sheet, preamble);
+        if (!record->text.data)
+            return end_without_rows(sheet, preamble, count);
         if (is_blank(record->text) || read_directive(sheet) || (long)record->line < told)
             continue;
         if (span_starts_with(record->text, "```"))
@@ -243,7 +255,7 @@ static Error *find_layout(Sheet *sheet, Preamble *preamble) {
             return may_go_by_order(sheet) ? go_by_order(sheet, preamble)
                                           : no_header_found(sheet, preamble);
         }
-        remember(preamble, record);
+        remember(preamble, record, dialect);
         count++;
     }
     return no_header_found(sheet, preamble);

@@ -9,6 +9,11 @@ typedef enum Fit {
     FIT_EITHER,   // as FIT_BATCH, and the row records which it was
 } Fit;
 
+void request_done(Request *request) {
+    free(take(&request->signature));
+    free(take(&request->text));
+}
+
 static Span inside(Span text) {
     return span_trim(span_after(text, 1));
 }
@@ -18,15 +23,15 @@ static bool is_record(Span text, const Ports *ports) {
     static const char *const ELEMENT_KEYS[] = {"b64", "real", "imag", NULL};
     if (!span_starts_with(text, "{"))
         return false;
-    for (const char *const *key = ELEMENT_KEYS; *key; key++) {
-        AUTO_FREE char *quoted = format("\"%s\"", *key);
-        if (span_starts_with(inside(text), quoted))
+    Span members = inside(text);
+    for (const char *const *key = ELEMENT_KEYS; *key && span_starts_with(members, "\""); key++)
+        if (span_starts_with(span_after(members, 1), *key) &&
+            span_starts_with(span_after(members, 1 + strlen(*key)), "\""))
             return ports_find(ports, *key) != NULL;
-    }
-    return !span_starts_with(inside(text), "}") || ports_examples(ports);
+    return !span_starts_with(members, "}") || ports_examples(ports) || ports->count == 0;
 }
 
-static bool is_list_of_records(Span text, const Ports *ports) {
+bool json_is_records(Span text, const Ports *ports) {
     return span_starts_with(text, "[") && is_record(inside(text), ports);
 }
 
@@ -74,7 +79,7 @@ static Error *read_member(JsonInput *input, const JsonMember *member, Fit fit, R
     if (port->role == ROLE_FEATURE && span_equals(text, "null"))
         return NULL;
     if (port->role == ROLE_EXAMPLES &&
-        (is_record(text, row->ports) || is_list_of_records(text, row->ports)))
+        (is_record(text, row->ports) || json_is_records(text, row->ports)))
         return port_blame(port, read_examples(input, member->value, port, row));
     return port_blame(port, read_value(member->value, port, fit, row));
 }
@@ -136,7 +141,7 @@ static const JsonMember *find_values(const JsonMembers *members, const JsonMembe
     return values;
 }
 
-static Error *check_signature(const JsonInput *input, const JsonMember *member) {
+static Error *check_signature(const JsonInput *input, Json body, const JsonMember *member) {
     AUTO_TENSOR TF_Tensor *tensor = NULL;
     TRY(json_read(member->value, element_type(TF_STRING), &tensor));
     if (TF_NumDims(tensor) != 0)
@@ -145,6 +150,8 @@ static Error *check_signature(const JsonInput *input, const JsonMember *member) 
     const char *chosen = input->signature ? input->signature : "serving_default";
     if (!name[0] || strcmp(name, chosen) == 0)
         return NULL;
+    if (input->misdirected)
+        *input->misdirected = (Request){format("%s", name), span_copy(body.text)};
     return error_hint(
         error_bad_input("the request is for the signature '%s', not '%s'", name, chosen),
         "choose it with --signature");
@@ -159,9 +166,9 @@ static Error *read_object(JsonInput *input, Json json, Fit fit, Row *row) {
     if (!values || (!signature && ports_find(row->ports, values->key) &&
                     (ports_examples(row->ports) || !is_record(values->value.text, row->ports))))
         return read_members(input, &members, fit, row);
-    if (signature)
-        TRY(check_signature(input, signature));
     input->body = strcmp(values->key, "inputs") == 0 ? BODY_INPUTS : BODY_INSTANCES;
+    if (signature)
+        TRY(check_signature(input, json, signature));
     TRY(input->body == BODY_INPUTS ? read_row(input, values->value, FIT_BATCH, row)
                                    : read_instances(input, values->value, row));
     row->has_whole = true;
@@ -170,7 +177,7 @@ static Error *read_object(JsonInput *input, Json json, Fit fit, Row *row) {
 }
 
 static Error *read_any(JsonInput *input, Json json, Fit fit, Row *row) {
-    input->body = is_list_of_records(json.text, row->ports) ? BODY_RECORDS : BODY_NONE;
+    input->body = json_is_records(json.text, row->ports) ? BODY_RECORDS : BODY_NONE;
     if (input->body)
         return read_instances(input, json, row);
     return (is_record(json.text, row->ports) ? read_object : read_row)(input, json, fit, row);

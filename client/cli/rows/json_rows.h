@@ -14,11 +14,24 @@ typedef enum Body {
     BODY_RECORDS, // no request, but a bare array of objects
 } Body;
 
+// A body, and the signature that it names.
+typedef struct Request {
+    char *signature;
+    char *text;
+} Request;
+
+// Leaves zeros.
+void request_done(Request *request);
+
 typedef struct JsonInput {
     const ReadOptions *options;
     const char *signature; // the name that a body may give, or NULL
+    Request *misdirected;  // if set, receives a body that fails by naming another
     Body body;             // receives what was read
 } JsonInput;
+
+// Whether it is an array of objects that name inputs.
+bool json_is_records(Span text, const Ports *ports);
 
 // Each fills `row`, which has no values yet.
 

@@ -20,16 +20,13 @@ static bool starts_json_lines(Span line, const Ports *ports) {
             ports_match(ports, (Span){line.data + 1, line.size - 2}))
             return false;
     }
-    JsonMembers none = {0}; // a scalar has no members
-    Error *error = json_split((Json){line, line.data}, &none);
-    bool valid = !error;
-    error_free(error);
-    return valid;
+    return json_is_valid(line);
 }
 
 Error *row_reader_open(RowReader *reader, FILE *file, Format format, const Ports *ports,
                        const ReadOptions *options, const char *signature) {
     *reader = (RowReader){.ports = ports, .format = format, .json = {options, signature}};
+    reader->json.misdirected = &reader->request;
     lines_init(&reader->lines, file);
     if (!format) {
         Span line;
@@ -46,6 +43,7 @@ Error *row_reader_open(RowReader *reader, FILE *file, Format format, const Ports
 
 void row_reader_done(RowReader *reader) {
     sheet_done(&reader->sheet);
+    request_done(&reader->request);
     bytes_done(&reader->indented);
     lines_done(&reader->lines);
 }
@@ -69,6 +67,7 @@ static Error *parse_json(RowReader *reader, Span text, bool as_instance, Row *ro
     AUTO_FREE char *storage = NULL;
     Json json;
     reader->json.body = BODY_NONE;
+    request_done(&reader->request);
     TRY(json_open(text, true, &storage, &json));
     TRY((as_instance ? json_read_instance : json_read_line)(&reader->json, json, row));
     for (const Port *port = row->ports->items; port < row->ports->items + row->ports->count; port++)
@@ -86,6 +85,9 @@ static Error *next_json(RowReader *reader, bool as_instance, Row *row, Error **r
     if (span_equals(text, "{") || span_equals(text, "["))
         TRY(read_indented(reader, &text));
     *ret_row_error = parse_json(reader, text, as_instance, row);
+    if (*ret_row_error && strchr(",[{", span_trim(text).data[span_trim(text).size - 1]))
+        error_hint(*ret_row_error, "each row must be on one line: jq -c '.[]' makes such lines of "
+                                   "an array, and 'tfctl run' reads any JSON");
     return NULL;
 }
 

@@ -9,7 +9,8 @@ typedef struct RowReader {
     const Ports *ports;
     Format format;
     JsonInput json;
-    Bytes indented; // a JSON value of several lines
+    Request request; // the last row, if it was for another signature
+    Bytes indented;  // a JSON value of several lines
     Sheet sheet;
     size_t count;
 } RowReader;

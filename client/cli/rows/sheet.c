@@ -1,5 +1,7 @@
 #include "rows/sheet.h"
 
+#include "rows/totals.h"
+
 void sheet_done(Sheet *sheet) {
     columns_done(&sheet->columns);
     headings_done(&sheet->headings);
@@ -26,7 +28,8 @@ static bool is_row(const Sheet *sheet) {
     const Record *record = &sheet->record;
     if (record_filled_count(record) == 0)
         return sheet->width == 1 && span_equals(record->text, "\"\"");
-    return !repeats_header(sheet);
+    return !repeats_header(sheet) &&
+           !(sheet->columns.options->totals == TOTALS_SKIP && record_may_be_totals(record));
 }
 
 static Error *column_blame(const Sheet *sheet, size_t column, Error *error) {
@@ -69,6 +72,9 @@ static Error *read_value(Sheet *sheet, const Port *port, const Binding *binding,
 
 static Error *read_row(Sheet *sheet, Row *row) {
     const Record *record = &sheet->record;
+    if (sheet->columns.options->totals == TOTALS_REFUSE && record_may_be_totals(record))
+        return error_hint(error_bad_input("this may be a spreadsheet's totals, or a row"),
+                          "say which, with --totals skip or --totals keep");
     if (record->count < sheet->width || record_filled_count(record) > sheet->width) {
         Error *error = error_bad_input("expected %zu field%s, got %zu", sheet->width,
                                        sheet->width == 1 ? "" : "s", record->count);
@@ -93,8 +99,6 @@ Error *sheet_next(Sheet *sheet, Row *row, Error **ret_row_error) {
         *ret_row_error = record_split(record, sheet->dialect);
     } while (!*ret_row_error && !is_row(sheet));
     row->line = record->line;
-    if (!*ret_row_error && sheet->width > 1 && text_is_like(record->fields[0], "total"))
-        warn("line %zu may be a spreadsheet's totals, but is taken as a row", record->line);
     if (!*ret_row_error)
         *ret_row_error = read_row(sheet, row);
     return NULL;

@@ -106,8 +106,9 @@ static Error *resolve(const Call *call, const Ports *ports, const char *role, co
         return error_new(EXIT_BAD_MODEL, "%s '%s' is the tensor '%s', which the graph lacks", role,
                          name, port->tensor);
     AUTO_FREE char *keys = ports_list(ports);
+    bool is_file = ports == &call->signature->outputs && format_of_path(name);
     return error_hint(error_new(EXIT_USAGE, "the model has no %s or tensor '%s'", role, name),
-                      "its %ss: %s", role, keys);
+                      "its %ss: %s%s", role, keys, is_file ? "; --out writes a file" : "");
 }
 
 // Fetches
@@ -237,6 +238,23 @@ Error *call_feed(Call *call, Row *row) {
     return NULL;
 }
 
+// Makes a call that has no feeds into the one that the request asks for.
+static Error *follow(Call *call, const Request *request) {
+    endpoints_done(&call->fetches);
+    call->fetches = (Endpoints){0};
+    TRY(meta_graph_choose(call->meta_graph, request->signature, &call->signature));
+    TRY(add_fetches(call));
+    CLEANUP(ports_done) Ports ports = {0};
+    TRY(call_open_inputs(call, &ports));
+    CLEANUP(row_done) Row row = row_new(&ports);
+    TRY(input_read(request->text, &(JsonInput){&call->options->read, request->signature}, &row));
+    return call_feed(call, &row);
+}
+
+static bool may_follow(const Call *call) {
+    return call->meta_graph && !call->options->signature && call->options->inputs.count == 1;
+}
+
 static Error *feed(Call *call, const Assignment *input) {
     CLEANUP(ports_done) Ports ports = {0};
     TRY(input->name ? add_input(call, input->name, &ports) : find_unfed_inputs(call, &ports));
@@ -247,8 +265,13 @@ static Error *feed(Call *call, const Assignment *input) {
     if (!input_is_plain(input->value))
         add_features(call, &ports);
     CLEANUP(row_done) Row row = row_new(&ports);
-    TRY(input_read(input->value, &call->options->read, call->signature->name, &row));
-    return call_feed(call, &row);
+    CLEANUP(request_done) Request request = {0};
+    JsonInput json = {&call->options->read, call->signature->name, &request};
+    Error *error = input_read(input->value, &json, &row);
+    if (!request.text || !may_follow(call))
+        return error ? error : call_feed(call, &row);
+    error_free(error);
+    return follow(call, &request);
 }
 
 // A value without a name is for the inputs that the others leave.
@@ -308,10 +331,16 @@ static Error *run_error(const Call *call, const Endpoints *feeds, const TF_Statu
         AUTO_FREE char *item = format("%s (%s %s)", port->key, port->type->name, shape);
         if (endpoints_find(feeds, tensor) < 0)
             join(&missing, ", ", item);
-        else if (port->shape.rank == UNKNOWN && call->options->shapes.count == 0)
+        else if (port->shape.rank == UNKNOWN && TF_OperationOutputType(tensor) != TF_STRING &&
+                 call->options->shapes.count == 0)
             error_hint(error, "the model does not state the shape of '%s'; --shape can", port->key);
     }
-    return missing ? error_hint(error, "no value was given for %s", missing) : error;
+    if (!missing)
+        return error;
+    return error_hint(error, "no value was given for %s%s", missing,
+                      feeds->count > 0 ? ""
+                                       : ": give --input NAME=VALUE or --input @FILE, or pipe rows "
+                                         "to 'tfctl stream'");
 }
 
 Error *call_run(const Call *call, const Row *row, TF_Buffer *ret_metadata, Results *ret) {
@@ -329,6 +358,16 @@ Error *call_run(const Call *call, const Row *row, TF_Buffer *ret_metadata, Resul
     return NULL;
 }
 
+Error *call_answer(const Call *call, const Request *request, Results *ret) {
+    Call other = {call->options, call->model, call->meta_graph}; // which borrows the model
+    Error *error = follow(&other, request);
+    if (!error)
+        error = call_run(&other, NULL, NULL, ret);
+    endpoints_done(&other.feeds);
+    endpoints_done(&other.fetches);
+    return error;
+}
+
 static Error *run_node(const Call *call, const char *name) {
     TF_Operation *node;
     TRY(graph_find_node(call->model.graph, name, &node));
@@ -344,6 +383,7 @@ static Error *load(Call *call) {
     const MetaGraph *meta_graph;
     TRY(model_open(&call->model, options->model));
     TRY(model_choose(&call->model, options->tags, &meta_graph));
+    call->meta_graph = meta_graph;
     if (meta_graph)
         TRY(meta_graph_choose(meta_graph, options->signature, &call->signature));
     else if (options->signature)

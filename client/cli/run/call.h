@@ -4,7 +4,7 @@
 #include "formats/format.h"
 #include "model/graph.h"
 #include "model/model.h"
-#include "rows/row.h"
+#include "rows/json_rows.h"
 #include "values/results.h"
 
 typedef struct CallOptions {
@@ -27,7 +27,7 @@ void call_options_done(CallOptions *options);
 #define CALL_OPTIONS_HELP                                                                          \
     "Choosing what runs:\n"                                                                        \
     "  --input [NAME=]VALUE   NAME is a signature key or a tensor. VALUE is JSON, @FILE,\n"        \
-    "                         @- for standard input, or store:NAME\n"                              \
+    "                         @- for standard input, store:NAME, or sample to make one up\n"       \
     "  --output NAME          fetch this key or tensor (default: the signature's outputs)\n"       \
     "  --signature NAME       default: the only one, or serving_default\n"                         \
     "  --tags TAG,...         default: the only tag set, or serve\n"                               \
@@ -46,6 +46,7 @@ typedef struct Endpoints {
 typedef struct Call {
     const CallOptions *options;
     Model model;
+    const MetaGraph *meta_graph; // NULL for a graph file
     const Signature *signature;
     Signature guess;
     Endpoints feeds;
@@ -66,3 +67,5 @@ bool call_writes_state(const Call *call);
 // One run, with `row`, which may be NULL, fed as well. `ret` starts empty, and its types are ones
 // that tfctl can show. With `ret_metadata`, the run is traced. Any thread may call it.
 Error *call_run(const Call *call, const Row *row, TF_Buffer *ret_metadata, Results *ret);
+// One run of the signature that the request names, on the same session.
+Error *call_answer(const Call *call, const Request *request, Results *ret);

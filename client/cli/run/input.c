@@ -9,6 +9,7 @@
 #include "formats/npz.h"
 #include "formats/wav.h"
 #include "rows/reader.h"
+#include "run/sample.h"
 #include "run/store.h"
 #include "tfd/client.h"
 
@@ -19,7 +20,7 @@ typedef struct Source {
     const char *array; // of a .npz file, or NULL
     Span content;
     const ReadOptions *options;
-    const char *signature;
+    JsonInput *json;
 } Source;
 
 bool input_is_plain(const char *value) {
@@ -107,23 +108,60 @@ static Error *read_tensor(const Source *source, Format format, Row *row) {
     return give(row, port, &tensor);
 }
 
-static Error *read_json(const Source *source, Row *row) {
-    AUTO_FREE char *storage = NULL;
-    Json json;
-    TRY(json_open(source->content, false, &storage, &json));
-    if (row->ports->count == 1 && row->ports->items->type->kind == KIND_OPAQUE)
-        return json_read(json, json_natural_type(json), row->values);
-    return json_read_batch(&(JsonInput){source->options, source->signature}, json, row);
+static bool lacks_type(const Ports *ports) {
+    return ports->count == 1 && ports->items->type->kind == KIND_OPAQUE;
 }
 
 static Error *read_rows(const Source *source, Format format, Row *row) {
-    if (row->ports->count == 1 && row->ports->items->type->kind == KIND_OPAQUE)
+    if (lacks_type(row->ports))
         return error_hint(error_bad_input("a table does not say what type it holds"),
                           "give --dtype");
     CLEANUP(row_reader_done) RowReader reader;
     TRY(row_reader_open(&reader, file_in_memory(source->content), format, row->ports,
-                        source->options, source->signature));
+                        source->options, source->json->signature));
     return row_reader_read_all(&reader, row);
+}
+
+// The table is one item of the batch, such as a grey image or a series in time.
+static Error *read_matrix(const Source *source, Format format, const Port *input, Row *row) {
+    Port port = *input;
+    port.shape = (Shape){2, {port.shape.dims[1], port.shape.dims[2]}};
+    const Ports ports = {&port, 1};
+    CLEANUP(row_done) Row matrix = row_new(&ports);
+    TRY(read_rows(source, format, &matrix));
+    return give(row, input, matrix.values);
+}
+
+static Error *read_table(const Source *source, Format format, Row *row) {
+    const Port *port = ports_only_input(row->ports);
+    Error *error = read_rows(source, format, row);
+    if (!port || port->shape.rank != 3)
+        return error;
+    TF_Tensor **value = row_slot(row, port);
+    if (!error && *value && port->shape.dims[1] == UNKNOWN && TF_Dim(*value, 0) > 1 &&
+        TF_Dim(*value, 1) == 1)
+        warn("each row is taken as a series of one step; --shape '%s=1,?,%lld' makes the table one "
+             "series",
+             port->key, (long long)TF_Dim(*value, 2));
+    if (!error)
+        return NULL;
+    tensor_replace(value, NULL);
+    Error *as_matrix = read_matrix(source, format, port, row);
+    error_free(as_matrix ? as_matrix : error);
+    return as_matrix ? error : NULL;
+}
+
+// Each of JSON and JSON Lines is often saved under the other's name.
+static Error *read_json(const Source *source, Format format, Row *row) {
+    AUTO_FREE char *storage = NULL;
+    Json json;
+    TRY(json_open(source->content, false, &storage, &json));
+    if (json_is_sequence(json.text) ||
+        (format == FORMAT_JSONL && !json_is_records(json.text, row->ports)))
+        return read_rows(source, FORMAT_JSONL, row);
+    if (lacks_type(row->ports))
+        return json_read(json, json_natural_type(json), row->values);
+    return json_read_batch(source->json, json, row);
 }
 
 // The first character that is not white space or a byte-order mark, in UTF-8 or UTF-16.
@@ -181,8 +219,10 @@ static Error *read_content(const Source *source, Row *row) {
     TRY(choose_format(source, row->ports, &format));
     if (format == FORMAT_NPZ)
         return read_archive(source, row);
-    if (format == FORMAT_JSON)
-        return read_json(source, row);
+    if (format & (FORMAT_JSON | FORMAT_JSONL))
+        return read_json(source, format, row);
+    if (format & FORMATS_OF_TABLES)
+        return read_table(source, format, row);
     return (format & FORMATS_OF_ROWS ? read_rows : read_tensor)(source, format, row);
 }
 
@@ -201,13 +241,15 @@ static Error *read_file(Source *source, const char *argument, Row *row) {
     return error_prefix(read_content(source, row), "%s", file_label(path));
 }
 
-Error *input_read(const char *value, const ReadOptions *options, const char *signature, Row *row) {
-    Source source = {.content = span_of(value), .options = options, .signature = signature};
+Error *input_read(const char *value, JsonInput *input, Row *row) {
+    Source source = {.content = span_of(value), .options = input->options, .json = input};
+    if (strcmp(value, SAMPLE) == 0 && !lacks_type(row->ports))
+        return sample_fill(row, 1);
     if (span_starts_with(source.content, STORED))
         return read_stored(value + strlen(STORED), row);
     if (value[0] == '@')
         return read_file(&source, value + 1, row);
-    Error *error = read_json(&source, row);
+    Error *error = read_json(&source, FORMAT_JSON, row);
     if (error && access(value, F_OK) == 0)
         error_hint(error, "to read the file of that name, write @%s", value);
     return error;

@@ -27,13 +27,26 @@ Error *output_choose_format(Output *output, unsigned allowed) {
     return error_prefix(error, "%s", output->path);
 }
 
-static void write_table(FILE *out, const Results *results, char delimiter) {
+static void write_json(FILE *out, const Output *output, const Results *results, int64_t row) {
+    if (output->is_bare)
+        print_tensor_json(out, results->items->value, row);
+    else
+        print_results_json(out, results, row);
+}
+
+static void write_rows(FILE *out, const Output *output, const Results *results) {
+    char delimiter = output->format == FORMAT_TSV ? '\t' : ',';
     int64_t rows = results_row_count(results);
     int64_t first = rows == UNKNOWN ? WHOLE : 0;
-    csv_write_headings(out, results, first, delimiter);
-    putc('\n', out);
+    if (output->format & FORMATS_OF_TABLES) {
+        csv_write_headings(out, results, first, delimiter);
+        putc('\n', out);
+    }
     for (int64_t row = first; row < (rows == UNKNOWN ? 0 : rows); row++) {
-        csv_write_row(out, results, row, delimiter);
+        if (output->format & FORMATS_OF_TABLES)
+            csv_write_row(out, results, row, delimiter);
+        else
+            write_json(out, output, results, row);
         putc('\n', out);
     }
 }
@@ -74,13 +87,10 @@ static Error *write_all(FILE *out, const Output *output, const Results *results)
         return output->format == FORMAT_NPZ ? npz_write(out, results)
                                             : write_one(out, output, results);
     }
-    if (output->format & FORMATS_OF_TABLES) {
-        write_table(out, results, output->format == FORMAT_TSV ? '\t' : ',');
+    if (output->format & (FORMATS_OF_TABLES | FORMAT_JSONL)) {
+        write_rows(out, output, results);
     } else if (output->format == FORMAT_JSON) {
-        if (output->is_bare)
-            print_tensor_json(out, results->items->value, WHOLE);
-        else
-            print_results_json(out, results, WHOLE);
+        write_json(out, output, results, WHOLE);
         putc('\n', out);
     } else if (output->is_top) {
         top_print(out, results);

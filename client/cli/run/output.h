@@ -17,8 +17,8 @@ typedef struct Output {
 } Output;
 
 enum {
-    OUTPUT_FORMATS = FORMAT_SUMMARY | FORMAT_JSON | FORMATS_OF_TABLES | FORMATS_OF_ARRAYS |
-                     FORMAT_PNG | FORMAT_RAW,
+    OUTPUT_FORMATS = FORMAT_SUMMARY | FORMAT_JSON | FORMAT_JSONL | FORMATS_OF_TABLES |
+                     FORMATS_OF_ARRAYS | FORMAT_PNG | FORMAT_RAW,
 };
 
 // Sets `format` from the options, or else from the path's extension.

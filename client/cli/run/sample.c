@@ -27,20 +27,25 @@ static void fill_with_noise(TF_Tensor *tensor) {
         number_store(type, (Number){erand48(seed)}, element);
 }
 
-Error *sample_feed(Call *call, long batch) {
-    CLEANUP(ports_done) Ports inputs = {0};
-    TRY(call_open_inputs(call, &inputs));
-    CLEANUP(row_done) Row row = row_new(&inputs);
-    for (size_t i = 0; i < inputs.count; i++) {
-        const Port *port = &inputs.items[i];
+Error *sample_fill(Row *row, long batch) {
+    for (size_t i = 0; i < row->ports->count; i++) {
+        const Port *port = &row->ports->items[i];
         if (port->optional)
             continue;
         Shape shape;
         TRY(choose_shape(port, batch, &shape));
-        row.values[i] = tensor_new(port->type, &shape);
+        row->values[i] = tensor_new(port->type, &shape);
         if (element_part(port->type)->kind == KIND_FLOAT)
-            fill_with_noise(row.values[i]);
+            fill_with_noise(row->values[i]);
     }
+    return NULL;
+}
+
+Error *sample_feed(Call *call, long batch) {
+    CLEANUP(ports_done) Ports inputs = {0};
+    TRY(call_open_inputs(call, &inputs));
+    CLEANUP(row_done) Row row = row_new(&inputs);
+    TRY(sample_fill(&row, batch));
     return call_feed(call, &row);
 }
 

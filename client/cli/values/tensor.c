@@ -197,6 +197,8 @@ static Error *reshape(TF_Tensor *tensor, const Shape *fitted, const Shape *expec
     AUTO_FREE char *wanted = shape_format(expected);
     AUTO_FREE char *got = shape_format(&given);
     Error *error = error_bad_input("expected %s %s, got %s", what, wanted, got);
+    if (given.rank == 1 && expected->rank == 2 && expected->dims[1] == 1)
+        return error_hint(error, "for a batch, make each item a row of its own, as in [[1], [2]]");
     return error_hint(error, "reshape the value: tfctl only adds a missing first dimension");
 }
 
