@@ -8,10 +8,7 @@
 #include "base/util.h"
 
 enum {
-    // Writing through a mapping need not change a file's times, so whatever takes under a
-    // millisecond to read is read every time. That includes a checkpoint's index, and so its
-    // checksums.
-    ALWAYS_COMPARED_SIZE = 4 << 20,
+    ALWAYS_COMPARED_SIZE = 4 << 20, // which takes under a millisecond
     CHUNK_SIZE = 256 << 10,
     MAX_IDENTITIES = 8,
 };
@@ -229,10 +226,17 @@ static Status *digest_extents(const Observation *seen, File *file, XXH128_hash_t
     return NULL;
 }
 
+// Writing through a mapping need not change a file's times. So they are trusted only for a data
+// shard, of which the index that has just been compared has the checksums.
+static bool may_go_unread(const Observation *seen) {
+    return seen->size > ALWAYS_COMPARED_SIZE && seen->is_of_checkpoint &&
+           strncmp(seen->path, ".data-", strlen(".data-")) == 0;
+}
+
 static bool has_same_content(Provenance *provenance, Observation *seen, File *file) {
     if (file->size != seen->size)
         return false;
-    if (file->size > ALWAYS_COMPARED_SIZE && has_known_identity(provenance, seen, file))
+    if (may_go_unread(seen) && has_known_identity(provenance, seen, file))
         return true;
     XXH128_hash_t digest = {0};
     if (take_code(digest_extents(seen, file, &digest)) != CODE_OK ||

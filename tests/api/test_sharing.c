@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -225,6 +226,26 @@ START_TEST(assets_are_part_of_a_model) {
 }
 END_TEST
 
+// A write to a page that is already dirty leaves the file's times as they were.
+START_TEST(a_large_asset_rewritten_through_a_mapping_is_not_stale) {
+    const char *directory = write_model("model", NARROW, 2, "init_words");
+    int file = open(scratch_path("model/assets/words.txt"), O_RDWR);
+    ck_assert_int_eq(ftruncate(file, WIDE_BYTES), 0);
+    char *words = mmap(NULL, WIDE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    ck_assert_ptr_ne(words, MAP_FAILED);
+    words[0] = 'c';
+    await_settled("model/assets/words.txt");
+    reopen(&first, directory);
+    words[0] = 'b';
+    words[2] = 'c';
+    reopen(&second, directory);
+    ck_assert_int_eq(fetch_number(&first, "line"), 1);
+    ck_assert_int_eq(fetch_number(&second, "line"), 0);
+    munmap(words, WIDE_BYTES);
+    close(file);
+}
+END_TEST
+
 START_TEST(a_copy_is_given_its_own_asset_paths) {
     reopen(&first, "tests/models/tf1");
     reopen(&second, scratch_copy("tests/models/tf1", "copy"));
@@ -445,6 +466,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, each_session_has_its_own_random_numbers);
     tcase_add_test(tcase, an_init_op_that_writes_runs_for_each_client);
     tcase_add_test(tcase, assets_are_part_of_a_model);
+    tcase_add_test(tcase, a_large_asset_rewritten_through_a_mapping_is_not_stale);
     tcase_add_test(tcase, a_copy_is_given_its_own_asset_paths);
     tcase_add_loop_test(tcase, files_rewritten_in_place_are_never_stale, 0, 2);
     tcase_add_test(tcase, a_checkpoint_that_comes_or_goes_is_noticed);
