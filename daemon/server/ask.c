@@ -1,5 +1,7 @@
 #include "server/ask.h"
 
+#include <unistd.h>
+
 #include "base/util.h"
 
 void answer_done(Answer *answer) {
@@ -43,4 +45,13 @@ Status *answer_status(const Answer *answer, const char *fallback) {
     if (fields->message.len == 0)
         return status_new(code, "%s", fallback);
     return status_new(code, "%.*s", (int)fields->message.len, fields->message.data);
+}
+
+Status *answer_examine_file(Answer *answer, const char *path, struct stat *ret) {
+    Frame *frame = &answer->frame;
+    if (frame->has_descriptor && fstat(frame->descriptor, ret) < 0)
+        close(frame_take_descriptor(frame));
+    if (frame->has_descriptor && !S_ISREG(ret->st_mode))
+        return status_new(CODE_FAILED_PRECONDITION, "%s: not a regular file", path);
+    return NULL;
 }

@@ -1,6 +1,8 @@
 // Asking the client something in the middle of its request: an event, and the answer to it.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "server/task.h"
 
 // All zeros is an empty one.
@@ -18,3 +20,8 @@ Status *task_ask(Task *task, Tfd__Event *event, Answer *ret);
 
 // The client's code and message as a status. `fallback` stands in for an empty message.
 Status *answer_status(const Answer *answer, const char *fallback);
+
+// Fills `ret` if the answer is left with a descriptor, which is then a regular file's. One that
+// this account may not examine, as on a user's own FUSE mount, is dropped: the bytes must go
+// inline.
+Status *answer_examine_file(Answer *answer, const char *path, struct stat *ret);

@@ -96,15 +96,12 @@ static void identify(File *file, int descriptor, const struct stat *facts) {
                                     nanoseconds(facts->st_ctim)};
 }
 
-static Status *measure(const Answer *answer, const char *path, File *file) {
+static Status *measure(Answer *answer, const char *path, File *file) {
+    struct stat facts;
     file->size = answer->fields->size;
+    TRY(answer_examine_file(answer, path, &facts));
     if (!answer->frame.has_descriptor)
         return NULL;
-    struct stat facts;
-    if (fstat(answer->frame.descriptor, &facts) < 0)
-        return status_from_errno(errno, path);
-    if (!S_ISREG(facts.st_mode))
-        return status_new(CODE_FAILED_PRECONDITION, "%s: not a regular file", path);
     file->size = (uint64_t)facts.st_size;
     identify(file, answer->frame.descriptor, &facts);
     return NULL;

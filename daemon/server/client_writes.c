@@ -79,10 +79,7 @@ static Status *create(FileChanges *changes, const char *path, NewFile **ret) {
     CLEANUP(answer_done) Answer answer = {0};
     TRY(ask_for_change(task, &event, path, &answer));
 
-    struct stat facts;
-    if (answer.frame.has_descriptor &&
-        (fstat(answer.frame.descriptor, &facts) < 0 || !S_ISREG(facts.st_mode)))
-        return status_new(CODE_FAILED_PRECONDITION, "%s: not a regular file", path);
+    TRY(answer_examine_file(&answer, path, &(struct stat){0}));
     ClientNewFile *file = malloc(sizeof *file + length + 1);
     if (!file)
         return status_no_memory();
