@@ -81,7 +81,8 @@ struct ModelSource {
     // Whether loading would give just this model, which has that key.
     bool (*matches)(ModelSource *source, const Model *model);
     Status *(*load)(ModelSource *source, const Model *kin, Model **ret);
-    _Atomic int64_t waiting_since; // by monotonic_ns() while `load` waits for its client, else 0
+    _Atomic int64_t
+        waiting_since; // by monotonic_ns() while the load may wait for its client, else 0
 };
 
 // Finds the model among those that are loaded, or else loads it.

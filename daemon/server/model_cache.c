@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
+#include "base/memory_limit.h"
 #include "server/janitor.h"
 #include "server/settings.h"
 #include "server/thread.h"
@@ -42,6 +43,7 @@ typedef struct Pin {
 // A load in progress, on the stack of its thread.
 typedef struct Flight {
     const ModelSource *source;
+    bool has_begun;
     LIST_ENTRY(Flight) link;
 } Flight;
 
@@ -154,7 +156,23 @@ static void keep_within_limits(void *context) {
         free_entries(&evicted);
 }
 
+// One thread at a time, so that none finds nothing to drop while the memory is on its way back.
+static bool drop_longest_unused(void) {
+    static pthread_mutex_t dropping = PTHREAD_MUTEX_INITIALIZER;
+    Entries evicted = TAILQ_HEAD_INITIALIZER(evicted);
+    LOCKED(&dropping);
+    pthread_mutex_lock(&cache.lock);
+    Entry *oldest = longest_unused();
+    if (oldest)
+        evict(oldest, &evicted);
+    pthread_mutex_unlock(&cache.lock);
+    bool found = oldest;
+    free_entries(&evicted);
+    return found;
+}
+
 Status *model_cache_start(void) {
+    memory_set_reclaimer(drop_longest_unused);
     return thread_start("tfd-models", keep_within_limits, NULL);
 }
 
@@ -247,23 +265,29 @@ static bool is_being_loaded(XXH128_hash_t key) {
     return false;
 }
 
-// Gives a reference to the model that follows number `*number` and has the flight's key. If there
-// is none, and none on its way, it gives NULL and has begun the flight.
-static Status *next_candidate(Flight *flight, const Cancel *cancel, uint64_t *number, Model **ret) {
+// Waits until a model with the flight's key follows number `after`. If there is none, and none on
+// its way, it begins the flight.
+static Status *await_or_begin(Flight *flight, uint64_t after, const Cancel *cancel) {
     LOCKED(&cache.lock);
     XXH128_hash_t key = flight->source->key;
-    const Entry *entry = NULL;
-    while (!(entry = next_with_key(key, *number)) && is_being_loaded(key)) {
+    while (!next_with_key(key, after) && is_being_loaded(key)) {
         TRY(cancel_check(cancel));
         wait_until(&cache.landed, &cache.lock, monotonic_ns() + CANCEL_POLL_NS);
     }
-    if (entry) {
-        *number = entry->number;
-        *ret = model_ref(entry->model);
-    } else {
+    flight->has_begun = !next_with_key(key, after);
+    if (flight->has_begun)
         LIST_INSERT_HEAD(&cache.flights, flight, link);
-    }
     return NULL;
+}
+
+// A reference to the model with that key which follows `*number`, or NULL.
+static Model *next_candidate(XXH128_hash_t key, uint64_t *number) {
+    LOCKED(&cache.lock);
+    const Entry *entry = next_with_key(key, *number);
+    if (!entry)
+        return NULL;
+    *number = entry->number;
+    return model_ref(entry->model);
 }
 
 // Leaves `ret` alone if the model has been dropped while it was being compared.
@@ -276,7 +300,45 @@ static Status *use_candidate(XXH128_hash_t key, uint64_t number, ModelUse **ret)
     return use_as_loaded(entry, ret);
 }
 
-// `model` is NULL if loading failed.
+// Looks through the models that follow `*number`. Leaves `ret` alone if none is the one.
+static Status *use_matching(ModelSource *source, uint64_t *number, ModelUse **ret) {
+    while (!*ret) {
+        CLEANUP(model_unrefp) Model *candidate = next_candidate(source->key, number);
+        if (!candidate)
+            break;
+        if (source->matches(source, candidate))
+            TRY(use_candidate(source->key, *number, ret));
+    }
+    return NULL;
+}
+
+// A reference to the newest model with that key, or NULL. Under a limit, one that only lingers must
+// stay free to make room.
+static Model *find_kin(XXH128_hash_t key) {
+    LOCKED(&cache.lock);
+    const Entry *entry;
+    TAILQ_FOREACH_REVERSE(entry, &cache.entries, Entries, link) {
+        if (XXH128_isEqual(entry->key, key) &&
+            (!is_unused(entry) || settings.user_memory == UNLIMITED))
+            return model_ref(entry->model);
+    }
+    return NULL;
+}
+
+// Others may have tired of waiting and loaded the model too, and then it is theirs that is used.
+static Status *load_or_join(ModelSource *source, uint64_t number, Model **ret_model,
+                            ModelUse **ret) {
+    CLEANUP(model_unrefp) Model *kin = find_kin(source->key);
+    CLEANUP(model_unrefp) Model *model = NULL;
+    TRY(source->load(source, kin, &model));
+    source->waiting_since = monotonic_ns();
+    TRY(use_matching(source, &number, ret));
+    if (!*ret)
+        *ret_model = take_pointer(&model);
+    return NULL;
+}
+
+// `model` is NULL if there is none to add.
 static Status *land(Flight *flight, Model *model, ModelUse **ret) {
     LOCKED(&cache.lock);
     LIST_REMOVE(flight, link);
@@ -293,22 +355,16 @@ static Status *land(Flight *flight, Model *model, ModelUse **ret) {
 
 Status *model_cache_provide(ModelSource *source, const Cancel *cancel, ModelUse **ret) {
     Flight flight = {source};
-    CLEANUP(model_unrefp) Model *kin = NULL;
+    uint64_t number = 0;
     *ret = NULL;
-    for (uint64_t number = 0;;) {
-        Model *candidate = NULL;
-        TRY(next_candidate(&flight, cancel, &number, &candidate));
-        if (!candidate)
-            break;
-        model_unrefp(&kin);
-        kin = candidate;
-        if (source->matches(source, candidate))
-            TRY(use_candidate(source->key, number, ret));
+    while (!flight.has_begun) {
+        TRY(use_matching(source, &number, ret));
         if (*ret)
             return NULL;
+        TRY(await_or_begin(&flight, number, cancel));
     }
     CLEANUP(model_unrefp) Model *model = NULL;
-    Status *status = source->load(source, kin, &model);
+    Status *status = load_or_join(source, number, &model, ret);
     Status *landing = land(&flight, model, ret);
     return status ? status : landing;
 }

@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-// The thread that drops the models whose time is up.
+// The thread that drops the models whose time is up. They go sooner if user_memory has no room.
 Status *model_cache_start(void);
 void model_cache_stop(void);
 // Says that the settings have changed.

@@ -269,8 +269,5 @@ Status *settings_load(const SettingSources *sources, Settings *ret) {
         if (sources->flags[i])
             TRY(status_prefix(assign(&table[i], sources->flags[i], ret), "--%s",
                               setting_help(i).flag));
-    // Models that nobody uses must not crowd out the ones that somebody wants.
-    if (ret->model_memory_budget > ret->user_memory / 4)
-        ret->model_memory_budget = ret->user_memory / 4;
     return NULL;
 }
