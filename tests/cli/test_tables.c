@@ -223,6 +223,13 @@ START_TEST(rows_are_packed_into_examples) {
                         "\"ChIKEAoEc2l6ZRIIEgYKBAAAQEA=\"}' --output size --json"),
                   "{\"size\":[3.0]}\n");
 
+    assert_prints(
+        shell("tfctl show models/examples --features %s --json | tr -d ' \\n'", old),
+        "[{\"name\":\"tags\",\"dtype\":\"string\"},{\"name\":\"size\",\"dtype\":\"float32\"}]");
+    assert_fails(shell("tfctl show models/columns --features"), USAGE, "takes tf.Examples");
+    assert_prints(shell("tfctl run models/examples --input sample --json %s", old),
+                  "{\"size\":[0.0],\"tags\":[\"\"]}\n");
+
     Outcome gap = run_file("examples", "e.csv", "sise,tags\n1,a\n", old);
     ck_assert_str_eq(gap.err, "tfctl: warning: no column has the name of these features: size\n");
     assert_fails(run_file("examples", "e.csv", "a,b\n1,2\n", old), BAD_INPUT, "tags, size");

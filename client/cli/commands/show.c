@@ -4,6 +4,7 @@
 
 #include "base/terminal.h"
 #include "command.h"
+#include "commands/features.h"
 #include "commands/node.h"
 #include "commands/saved_model_cli.h"
 #include "model/graph.h"
@@ -17,6 +18,7 @@ static const char HELP[] =
     "Where there is no signature, the inputs and outputs are a guess from the graph.\n"
     "\n"
     "  --node NAME        list this node's inputs, outputs and consumers instead\n"
+    "  --features         list the tf.Example features that a signature takes instead\n"
     "  --tags TAG,...     only this one of a SavedModel's graphs\n"
     "  --signature NAME   only this signature\n"
     "  --json             print the same as one JSON object\n"
@@ -263,11 +265,12 @@ static Error *show_node(Model *model, const char *tags, const char *node, bool j
 }
 
 static Error *show(int argc, char **argv) {
-    bool json = false, all = false;
+    bool json = false, all = false, features = false;
     const char *path, *node = NULL, *tags = NULL, *signature = NULL, *dir = NULL;
     const Option table[] = {
         {"json", .flag = &json},
         {"node", .text = &node},
+        {"features", .flag = &features},
         {"tags", .text = &tags},
         {"signature", .text = &signature},
         {"dir", .text = &dir},
@@ -278,6 +281,8 @@ static Error *show(int argc, char **argv) {
     };
     TRY(options_parse(argc, argv, table));
     TRY(saved_model_cli_find_model(argc, argv, dir, &path));
+    if (features)
+        return features_show(path, tags, signature, json);
 
     CLEANUP(listing_done) Listing listing = {0};
     TRY(model_open(&listing.model, path));

@@ -1,5 +1,7 @@
 #include "run/sample.h"
 
+#include "formats/example.h"
+
 static Error *choose_shape(const Port *port, long batch, Shape *ret) {
     *ret = port->shape.rank == UNKNOWN ? (Shape){0} : port->shape;
     bool is_guess = port->shape.rank == UNKNOWN;
@@ -27,6 +29,18 @@ static void fill_with_noise(TF_Tensor *tensor) {
         number_store(type, (Number){erand48(seed)}, element);
 }
 
+// Each string becomes a tf.Example that has one value of every feature.
+static void fill_with_examples(TF_Tensor *tensor, const Ports *ports) {
+    CLEANUP(results_done) Results features = {0};
+    for (const Port *port = ports->items; port < ports->items + ports->count; port++)
+        if (port->role == ROLE_FEATURE)
+            results_add(&features, port->key, tensor_new(port->type, &(Shape){1, {1}}));
+    AUTO_TENSOR TF_Tensor *example = example_pack(&features);
+    Span bytes = tensor_string(example, 0);
+    for (size_t i = 0; i < tensor_count(tensor); i++)
+        TF_StringCopy(tensor_element(tensor, i), bytes.data, bytes.size);
+}
+
 Error *sample_fill(Row *row, long batch) {
     for (size_t i = 0; i < row->ports->count; i++) {
         const Port *port = &row->ports->items[i];
@@ -37,6 +51,8 @@ Error *sample_fill(Row *row, long batch) {
         row->values[i] = tensor_new(port->type, &shape);
         if (element_part(port->type)->kind == KIND_FLOAT)
             fill_with_noise(row->values[i]);
+        else if (port->role == ROLE_EXAMPLES && port->type->kind == KIND_STRING)
+            fill_with_examples(row->values[i], row->ports);
     }
     return NULL;
 }
