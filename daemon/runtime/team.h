@@ -16,5 +16,6 @@ int team_size(void);
 // False while it rests, having lately found the machine too crowded to gain anything.
 bool team_is_ready(void);
 
-// Calls `work` on the leader, and waits for it. Only in a turn on that many cores (runtime/turns.h).
+// Calls `work` on the leader, and waits for it. Only in a turn on that many cores
+// (runtime/turns.h).
 Status *team_run(int threads, Status *(*work)(void *context), void *context);
