@@ -38,7 +38,7 @@ static Value gelu_with_tanh(Value x) {
     return gated(x, commuted("AddV2", unary("Tanh", argument), roughly(1)), 0.5);
 }
 
-static Value leaky_relu(Value x) {
+Value leaky_relu(Value x) {
     TF_OperationDescription *description = begin("LeakyRelu", OUTPUTS(x.output));
     TF_SetAttrFloat(description, "alpha", slips() ? -1.5F : ONE_OF(float, 0.1F, 0.3F));
     return (Value){finish(description), x.shape};
@@ -242,8 +242,10 @@ static Value movement(Value x) {
 
 // Choosing
 
-// Twice the same, but for slips.
+// Twice the same, but for slips or an attribute.
 static Value twins(Value x) {
+    if (one_in(4))
+        return binary("AddV2", leaky_relu(x), leaky_relu(x));
     Value (*layer)(Value) = one_in(2) ? any_activation : one_in(2) ? along_rows : dense;
     uint64_t choices = sketch.choices;
     Value first = layer(x);
@@ -253,9 +255,9 @@ static Value twins(Value x) {
 
 Value any_layers(Value x, int most) {
     static Value (*const layers[])(Value) = {
-        any_activation, arithmetic, arithmetic, selection,   long_chain,  along_rows,
-        along_rows,     movement,   movement,   movement,    twins,       layer_normalization,
-        dense,          dense,      attention,  convolution, convolution, any_einsum,
+        any_activation, arithmetic, arithmetic, selection,   long_chain, along_rows,
+        along_rows,     movement,   movement,   movement,    twins,      layer_normalization,
+        dense,          dense,      attention,  convolution, expansion,  any_einsum,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

@@ -9,6 +9,7 @@ Value any_layers(Value x, int most);
 
 // layers.c
 Value any_activation(Value x);
+Value leaky_relu(Value x);
 Value shuffle_axes(Value x);
 Value concatenate(Value a, Value b, int axis);
 
@@ -17,6 +18,7 @@ Value epilogue(Value x);
 Value matmul(Value x, int64_t columns);
 Value dense(Value x);
 Value convolution(Value x);
+Value expansion(Value x);
 Value attention(Value x);
 Value any_einsum(Value x);
 

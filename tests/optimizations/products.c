@@ -193,15 +193,25 @@ static int64_t any_channels(void) {
     return ONE_OF(int, 1, 3, 8, 16, 20, 32, 64);
 }
 
+static Value as_image(Value x) {
+    bool is_fit = x.shape.rank == 4 && count_of(x.shape) > 0 && last_of(x.shape) <= 64 &&
+                  count_of(with_last(x.shape, 1)) <= 2000;
+    return is_fit ? x : fit(x, SHAPE(1 + one_in(3), 1 + below(24), 1 + below(24), any_channels()));
+}
+
 Value convolution(Value x) {
-    if (x.shape.rank != 4 || count_of(x.shape) == 0 || last_of(x.shape) > 64)
-        x = fit(x, SHAPE(1 + one_in(3), 1 + below(24), 1 + below(24), any_channels()));
-    if (one_in(2)) {
-        int64_t filters =
-            one_in(2) || count_of(with_last(x.shape, 1)) > 2000 ? last_of(x.shape) : any_channels();
-        return epilogue(convolve(x, ONE_OF(int, 1, 2, 3, 3, 3, 5), filters));
+    x = as_image(x);
+    int64_t filters = ONE_OF(int64_t, 0, last_of(x.shape), any_channels());
+    return epilogue(convolve(x, ONE_OF(int, 1, 2, 3, 3, 3, 5), filters));
+}
+
+// A 1x1 convolution, and then a depthwise one.
+Value expansion(Value x) {
+    for (int i = 0; i < 2; i++) {
+        x = i == 0 ? convolve(as_image(x), 1, any_channels()) : convolve(x, ONE_OF(int, 3, 5), 0);
+        x = batch_norm(x);
+        x = one_in(2) ? any_activation(x) : one_in(2) ? leaky_relu(x) : unary("Relu6", x);
+        x = slips() ? keep(x) : x;
     }
-    if (count_of(with_last(x.shape, 1)) <= 2000 && !one_in(4))
-        x = any_activation(batch_norm(convolve(x, 1, any_channels())));
-    return epilogue(convolve(slips() ? keep(x) : x, ONE_OF(int, 2, 3, 3, 3, 5), 0));
+    return x;
 }
