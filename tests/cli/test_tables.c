@@ -64,6 +64,8 @@ START_TEST(the_only_input_takes_all_the_columns) {
         expected);
     assert_fails(run_table("a,b,d\n1,2,3\n", "--signature triple --columns a,b,c"), BAD_INPUT,
                  "expected one column 'c', got 0");
+    ck_assert_ptr_nonnull(
+        strstr(run_table("1.234;2;3\n", "--signature triple").err, "separates thousands"));
     Outcome unnamed = run_table("c,a,b\n1.5,2,3\n4,5,6\n", "--signature triple");
     ck_assert_str_eq(unnamed.out, expected);
     ck_assert_ptr_nonnull(strstr(unnamed.err, "in the file's order (c, a, b)"));

@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include <string.h>
+
 #include "base/terminal.h"
 #include "base/text.h"
 
@@ -74,7 +76,12 @@ void warn(const char *pattern, ...) {
     va_start(arguments, pattern);
     AUTO_FREE char *message = format_va(pattern, arguments);
     va_end(arguments);
+    static char *last; // a file that is read in two ways would say the same twice
+    if (last && strcmp(last, message) == 0)
+        return;
     print_line(STYLE_BOLD, "tfctl: warning:", message);
+    free(last);
+    last = take(&message);
 }
 
 void error_free(Error *error) {

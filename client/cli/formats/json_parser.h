@@ -30,23 +30,3 @@ typedef struct JsonParser {
 Error *json_parse(JsonParser *parser, const yajl_callbacks *callbacks, void *context);
 // Whether `word` is one of those.
 bool json_not_finite(Span word, double *ret);
-
-typedef struct JsonMember {
-    char *key; // NULL in an array
-    Json value;
-} JsonMember;
-
-typedef struct JsonMembers {
-    JsonMember *items;
-    size_t count;
-} JsonMembers;
-
-// Adds what an array or an object holds to `ret`, which starts as zeros. It checks the syntax, but
-// may leave the inside of a member's list to whoever reads that.
-Error *json_split(Json json, JsonMembers *ret);
-void json_members_done(JsonMembers *members);
-
-// As far as json_split() can tell.
-bool json_is_valid(Span text);
-// Whether trimmed text is JSON Lines: one value, and more on later lines.
-bool json_is_sequence(Span text);

@@ -73,6 +73,11 @@ static Error *settle_mark(Notation *notation, const char *text, const char *mark
         return error_hint(
             error_bad_input("in %s, the comma may be a decimal mark or separate thousands", text),
             "give --decimal , or save the numbers without thousands separators");
+    if (!notation->mark && *mark == '.' && notation->semicolons && may_group_thousands(text, mark))
+        warn(
+            "taking the point in %s as a decimal mark, though beside semicolons it often separates "
+            "thousands; --decimal . confirms it",
+            text);
     notation->mark = *mark;
     return NULL;
 }

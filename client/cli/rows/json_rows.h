@@ -4,6 +4,7 @@
 
 #include "formats/format.h"
 #include "formats/json.h"
+#include "formats/json_members.h"
 #include "rows/row.h"
 
 // What a body is called, by the member that holds its values.
