@@ -8,8 +8,9 @@
 Status *lexer_error(const Lexer *lexer, const char *position, const char *problem) {
     size_t line = 1, column = 1;
     for (const char *c = lexer->start; c < position; c++) {
-        line += *c == '\n';
-        column = *c == '\n' ? 1 : column + 1;
+        bool ends_line = *c == '\n' || (*c == '\r' && c + 1 < lexer->end && c[1] != '\n');
+        line += ends_line;
+        column = ends_line ? 1 : column + 1;
     }
     return status_new(CODE_DATA_LOSS, "line %zu, column %zu: %s%s", line, column, problem,
                       position == lexer->end ? ", but the text ends" : "");
@@ -23,7 +24,7 @@ static unsigned char peek(const Lexer *lexer) {
 static void skip_space(Lexer *lexer) {
     for (bool in_comment = false; lexer->next < lexer->end; lexer->next++) {
         unsigned char c = peek(lexer);
-        in_comment = c == '#' || (in_comment && c != '\n');
+        in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
         if (!in_comment && !isspace(c))
             return;
     }

@@ -1,4 +1,4 @@
-"""Times tfctl as a whole process: one warm run, and a long stream of CSV rows.
+"""Times tfctl as a whole process: one warm run, and long streams of CSV and JSON rows.
 
     cli.py TFCTL MODEL [ROWS]
 
@@ -73,13 +73,24 @@ def time_stream(tfctl: str, model: str, rows: list[str], count: int, folder: Pat
     print(f"{count} CSV rows ({size:.0f} MB): {seconds:.1f} s, in {peak:.1f} MB of memory")
 
 
+def time_json_lines(tfctl: str, model: str, rows: list[str], count: int, folder: Path) -> None:
+    path = folder / "rows.jsonl"
+    with path.open("w") as file:
+        file.writelines(f"[{rows[i % len(rows)]}]\n" for i in range(count))
+    results = folder / "results.csv"
+    seconds, _ = run([tfctl, "stream", model, str(path), "--out", str(results)])
+    check(tfctl, model, rows, count, results)
+    print(f"{count} JSON lines: {seconds:.1f} s")
+
+
 def main() -> None:
     tfctl, model, *count = sys.argv[1:]
     draw = random.Random(0)
     rows = [",".join(f"{draw.gauss():.9g}" for _ in range(WIDTH)) for _ in range(DISTINCT_ROWS)]
     time_warm_run(tfctl, model, rows[0])
-    with tempfile.TemporaryDirectory() as folder:
-        time_stream(tfctl, model, rows, int(count[0]) if count else 1_000_000, Path(folder))
+    for measure in (time_stream, time_json_lines):
+        with tempfile.TemporaryDirectory() as folder:
+            measure(tfctl, model, rows, int(count[0]) if count else 1_000_000, Path(folder))
 
 
 if __name__ == "__main__":

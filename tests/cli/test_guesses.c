@@ -71,6 +71,13 @@ START_TEST(a_text_graph_may_be_utf16_and_have_no_inputs) {
 }
 END_TEST
 
+START_TEST(a_text_graphs_lines_may_end_in_cr) {
+    shell("printf '# x\\rnode { name: \"n\" op: \"NoOp\" }\\r' >cr.pbtxt");
+    assert_prints(shell("tfctl show cr.pbtxt --node n | head -1"), "n: NoOp\n");
+    assert_fails(shell("echo '}' >>cr.pbtxt; tfctl show cr.pbtxt"), BAD_MODEL, "line 3, column 1");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("guesses");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -80,6 +87,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_mistake_is_answered_with_the_right_command);
     tcase_add_test(tcase, a_64_bit_integer_may_be_in_quotes);
     tcase_add_test(tcase, a_text_graph_may_be_utf16_and_have_no_inputs);
+    tcase_add_test(tcase, a_text_graphs_lines_may_end_in_cr);
     Suite *suite = suite_create("cli/guesses");
     suite_add_tcase(suite, tcase);
     return suite;
