@@ -4,13 +4,14 @@
 INTERFACE := $(BUILD)/tests/interface
 PROMISED := tests/interface/promised.txt
 PUBLIC_HEADERS = $(sort $(shell find client/include -name '*.h'))
+READ_HEADERS = gcc -Iclient/include $(PUBLIC_HEADERS:%=-include %) -x c /dev/null
 
 $(INTERFACE)/current.txt: tests/interface/describe.py $(PUBLIC_HEADERS) $(BUILD)/bin/tfd \
                           $(BUILD)/bin/tfctl $(BUILD)/lib/tfd/libtensorflow.so \
                           $(wildcard proto/*.proto)
 	@mkdir -p $(@D)
-	@$(CC) -g -fno-eliminate-unused-debug-types -Iclient/include $(PUBLIC_HEADERS:%=-include %) \
-	    -aux-info $(@D)/prototypes.txt -x c -c /dev/null -o $(@D)/types.o
+	@$(READ_HEADERS) -fsyntax-only -aux-info $(@D)/prototypes.txt
+	@$(READ_HEADERS) -g -fno-eliminate-unused-debug-types -c -o $(@D)/types.o
 	@protoc --descriptor_set_out=$(@D)/protocol.pb proto/tfd.proto proto/check.proto
 	$(call say,GEN) /usr/bin/python3 -B $< $(BUILD) > $@
 
