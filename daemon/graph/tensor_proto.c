@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/memory_limit.h"
 #include "base/util.h"
 #include "base/wire.h"
 
@@ -123,7 +124,11 @@ static void unmap_zeros(void *context) {
     munmap(buffer->data, buffer->size);
 }
 
+// They take no memory, but a kernel's time and working memory follow their size, so it has to be
+// one that this user could hold.
 static Status *map_zeros(size_t size, Tensor *tensor) {
+    TRY(memory_charge(size));
+    memory_refund(size);
     void *zeros = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (zeros == MAP_FAILED)
         return status_no_memory();

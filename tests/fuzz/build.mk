@@ -60,6 +60,10 @@ $(FUZZ)/fuzz_cli: $(call fuzz_objects,fuzz_cli no_daemon) $(FUZZ_DRIVER) $(BUILD
 	$(call link_fuzz_target,$(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) -lcsv -lresolv \
 	    -lprotobuf-nanopb -lm)
 
+$(FUZZ)/test_findings: $(call fuzz_objects,test_findings trial directory) $(TEST_MAIN) \
+                       $(call objects,$(FUZZ_INPUTS).c) $(DAEMON_ARCHIVE)
+	$(call link_fuzz_target,$(DAEMON_LIBS) $(CHECK_LIBS))
+
 $(FUZZ)/make_seeds: $(call fuzz_objects,make_seeds) $(RECORDING_OBJECT) $(DAEMON_ARCHIVE)
 	$(call link_fuzz_target,$(DAEMON_LIBS) -lz)
 $(FUZZ)/make_seeds: FUZZ_LINK_FLAGS := $(filter-out -fsanitize=fuzzer,$(FUZZ_LINK_FLAGS))

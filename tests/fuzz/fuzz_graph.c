@@ -54,7 +54,8 @@ static void make_constant(Tensorflow__NodeDef *node, Fuzz__Trial__Run *run) {
     size_t length = strlen(node->name);
     for (size_t i = 0; shape && shape->value && i < run->n_feeds; i++) {
         const Fuzz__Trial__Feed *feed = run->feeds[i];
-        if (strncmp(feed->port, node->name, length) != 0 || feed->port[length] != ':')
+        if (!feed->value || strncmp(feed->port, node->name, length) != 0 ||
+            feed->port[length] != ':')
             continue;
         node->op = "Const";
         shape->key = "value";

@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/math/vector.h"
 
@@ -236,7 +237,7 @@ static Status *plan_convolution(Fft *fft) {
     while (padded_length < 2 * length - 1)
         padded_length *= 2;
     TRY(fft_new(padded_length, false, &fft->inner));
-    fft->response = calloc(1, fft_memory_size(fft->inner, 1));
+    fft->response = limited_calloc(1, fft_memory_size(fft->inner, 1));
     if (!fft->response)
         return status_no_memory();
     Signals response = fft_signals(fft->inner, 1, fft->response);
@@ -255,7 +256,7 @@ Status *fft_new(int64_t length, bool is_real, Fft **ret) {
     CLEANUP(fft_freep) Fft *fft = calloc(1, sizeof *fft);
     if (!fft)
         return status_no_memory();
-    *fft = (Fft){length, is_real, .factors = calloc(length, sizeof(Complex))};
+    *fft = (Fft){length, is_real, .factors = limited_calloc(length, sizeof(Complex))};
     if (!fft->factors)
         return status_no_memory();
     if (is_real && length % 2 == 0) {

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/image/workspace.h"
@@ -98,7 +99,7 @@ static Status *update_filterbank(Call *call) {
                               " and %" PRId64,
                               sample_rate, bins);
     free(bank);
-    *call->local = bank = calloc(1, sizeof *bank + bins * sizeof(Share));
+    *call->local = bank = limited_calloc(1, sizeof *bank + bins * sizeof(Share));
     if (!bank)
         return status_no_memory();
     bank->sample_rate = sample_rate;

@@ -1,6 +1,7 @@
 // AudioSpectrogram: the magnitudes of short, overlapping, Hann-windowed transforms.
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/audio/fft.h"
@@ -44,7 +45,7 @@ static Status *prepare_spectrogram(Preparation *preparation) {
                            attr_bool(preparation->attrs, "magnitude_squared")};
     if (shape_count(&preparation->out[0]->shape) == 0)
         return NULL;
-    state->window = calloc(size, sizeof(double));
+    state->window = limited_calloc(size, sizeof(double));
     if (!state->window)
         return status_no_memory();
     for (int64_t i = 0; i < size; i++)

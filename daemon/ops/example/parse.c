@@ -2,6 +2,7 @@
 // features, and a pass over each column then decodes them straight into its outputs.
 #include <inttypes.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/example/column.h"
 #include "ops/op.h"
@@ -117,7 +118,7 @@ static Status *check_inputs(const Call *call) {
 static Status *parse_batch(Call *call, const Schema *schema) {
     const TString *examples = call->in[SERIALIZED]->data;
     size_t count = (size_t)tensor_count(call->in[SERIALIZED]);
-    AUTO_FREE Wire *found = calloc(count + 1, ((size_t)schema->count + 1) * sizeof *found);
+    AUTO_FREE Wire *found = limited_calloc(count + 1, ((size_t)schema->count + 1) * sizeof *found);
     if (!found)
         return status_no_memory();
     for (size_t i = 0; i < count; i++) {

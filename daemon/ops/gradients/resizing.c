@@ -1,4 +1,5 @@
 // The gradients of resizing: each resized pixel gives its gradient back to the pixels that made it.
+#include "base/limited_calloc.h"
 #include "base/parallel.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
@@ -79,7 +80,7 @@ static Status *add_gradient(const Call *call, Tensor *sums) {
                     .in = (const Tensor *const[]){sums},
                     .out = (Tensor *const[]){&gradient}};
     Job job = {resizing_of(&forward), call->op->data, NULL, gradient.data, sums->data};
-    AUTO_FREE Blend *columns = calloc((size_t)job.resizing.x.out_size, sizeof *columns);
+    AUTO_FREE Blend *columns = limited_calloc((size_t)job.resizing.x.out_size, sizeof *columns);
     if (!columns)
         return status_no_memory();
     for (int64_t x = 0; x < job.resizing.x.out_size; x++)

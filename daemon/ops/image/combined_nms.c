@@ -1,5 +1,6 @@
 // CombinedNonMaxSuppression: suppression within each class, then each image's best of all classes.
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/image/suppression.h"
@@ -131,8 +132,7 @@ static void write_best(const Detector *detector, int64_t image) {
 static Status *detect(Detector *detector, int64_t images) {
     const Suppression *settings = &detector->settings;
     int64_t lists = images * detector->classes;
-    AUTO_FREE Detection *detections =
-        reallocarray(NULL, lists * settings->limit, sizeof(Detection));
+    AUTO_FREE Detection *detections = limited_calloc(lists * settings->limit, sizeof(Detection));
     if (!detections)
         return status_no_memory();
     detector->detections = detections;

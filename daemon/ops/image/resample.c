@@ -4,6 +4,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/limited_calloc.h"
 #include "base/parallel.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
@@ -131,7 +132,7 @@ static Status *make_windows(Filter *filter, const Cancel *cancel) {
     int64_t span = clamp_index(ceilf(filter->reach), filter->axis.in_size) + 1;
     Shape shape = shape_matrix(filter->axis.out_size, span);
     TRY(tensor_new_zeros(DT_FLOAT, &shape, &filter->weights));
-    filter->windows = calloc(filter->axis.out_size, sizeof(Window));
+    filter->windows = limited_calloc(filter->axis.out_size, sizeof(Window));
     if (!filter->windows)
         return status_no_memory();
     for (int64_t i = 0; i < filter->axis.out_size; i++) {

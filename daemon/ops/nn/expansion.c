@@ -2,6 +2,7 @@
 // by one panel of weights into a small padded image of its own, and convolves that.
 #include "ops/nn/expansion.h"
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/linalg/microkernels.h"
 #include "ops/weight_cache.h"
@@ -105,8 +106,8 @@ static Status *lay_out_band(Expansion *e) {
     int64_t columns = reach(width, divide_up(width->output, SLICE_STRIP) * SLICE_STRIP);
     e->row_step = max64(columns, width->before + width->input) * panel_width;
     e->image_floats = rows * e->row_step;
-    e->sources = calloc((size_t)(rows * width->input), sizeof *e->sources);
-    e->targets = calloc((size_t)(rows * width->input), sizeof *e->targets);
+    e->sources = limited_calloc((size_t)(rows * width->input), sizeof *e->sources);
+    e->targets = limited_calloc((size_t)(rows * width->input), sizeof *e->targets);
     if (!e->sources || !e->targets)
         return status_no_memory();
     for (int64_t i = 0; i < rows * width->input; i++) {

@@ -1,4 +1,5 @@
 // Ragged tensors boxed in variants, as map_fn passes them. A box holds the splits, then the values.
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/indices.h"
 #include "ops/array/operands.h"
@@ -117,8 +118,9 @@ static Status *read_box(const Call *call, int64_t i, int depth, const Tensor **p
 static Status *unbox_ragged(Call *call, int depth) {
     const Shape *outer = &call->in[0]->shape;
     int64_t count = shape_count(outer), rows = 0;
-    AUTO_FREE RaggedRows *parts = calloc((size_t)count + 1, sizeof *parts);
-    AUTO_FREE const Tensor **pointers = calloc((size_t)count + 1, (depth + 1U) * sizeof(Tensor *));
+    AUTO_FREE RaggedRows *parts = limited_calloc((size_t)count + 1, sizeof *parts);
+    AUTO_FREE const Tensor **pointers =
+        limited_calloc((size_t)count + 1, (depth + 1U) * sizeof(Tensor *));
     if (!parts || !pointers)
         return status_no_memory();
     Shape values = count ? shape_unknown() : shape_vector(0);

@@ -1,6 +1,7 @@
 // Random choices: of an order, and among classes.
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/parallel.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
@@ -22,7 +23,7 @@ static Status *run_shuffle(Call *call) {
     int64_t length = tensor_count(input) / rows;
     Words words = {0};
     TRY(source_take(call, (uint64_t)(rows - 1 + BLOCK_WORDS - 1) / BLOCK_WORDS, &words.philox));
-    AUTO_FREE int64_t *waiting = reallocarray(NULL, (size_t)rows, sizeof *waiting);
+    AUTO_FREE int64_t *waiting = limited_calloc((size_t)rows, sizeof *waiting);
     if (!waiting)
         return status_no_memory();
     for (int64_t i = 0; i < rows; i++)

@@ -2,6 +2,7 @@
 // equal elements the earlier comes first.
 #include <inttypes.h>
 
+#include "base/limited_calloc.h"
 #include "base/parallel.h"
 #include "base/util.h"
 #include "ops/array/indices.h"
@@ -76,8 +77,7 @@ static void rank_rows(void *context, int64_t begin, int64_t end) {
     Ranking *ranking = context;
     bool is_long = ranking->k > SHORT_LIST;
     Entry short_list[SHORT_LIST];
-    AUTO_FREE Entry *long_list =
-        is_long ? reallocarray(NULL, (size_t)ranking->k, sizeof(Entry)) : NULL;
+    AUTO_FREE Entry *long_list = is_long ? limited_calloc((size_t)ranking->k, sizeof(Entry)) : NULL;
     Entry *heap = is_long ? long_list : short_list;
     if (!heap) {
         ranking->out_of_memory = true;

@@ -2,6 +2,7 @@
 // leaves the numbers to the dense op that its row's `data` names.
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/real.h"
@@ -91,7 +92,7 @@ static Status *union_init(Union *both, const Sparse *a, const Sparse *b) {
     Shape most = shape_vector(a->count + b->count);
     TRY(tensor_new_zeros(a->values->dtype, &most, &both->left));
     TRY(tensor_new_zeros(a->values->dtype, &most, &both->right));
-    both->pairs = calloc((size_t)most.dims[0] + 1, sizeof(Pair));
+    both->pairs = limited_calloc((size_t)most.dims[0] + 1, sizeof(Pair));
     if (!both->pairs)
         return status_no_memory();
     for (int64_t i = 0, k = 0; i < a->count || k < b->count; both->count++) {

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 
 static const Odds impossible = {-INFINITY, -INFINITY, -INFINITY};
@@ -134,8 +135,8 @@ static void log_softmax(const double *logits, int64_t count, double *ret) {
 
 Status *beam_step(Beam *beam, const double *logits) {
     size_t count = beam->count;
-    AUTO_FREE double *scores = calloc((size_t)beam->classes, sizeof *scores);
-    AUTO_FREE Prefix **branches = calloc(count, sizeof(Prefix *));
+    AUTO_FREE double *scores = limited_calloc((size_t)beam->classes, sizeof *scores);
+    AUTO_FREE Prefix **branches = limited_calloc(count, sizeof(Prefix *));
     if (!scores || !branches)
         return status_no_memory();
     log_softmax(logits, beam->classes, scores);

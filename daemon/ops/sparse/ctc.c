@@ -1,6 +1,7 @@
 // Decoding the [time, batch, class] logits of a CTC model into sparse label sequences.
 #include <inttypes.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/real.h"
@@ -56,7 +57,7 @@ static Status *decoding_init(Decoding *decoding, const Call *call) {
     TRY(dim_multiply(decoding->paths, decoding->batch * decoding->steps, &count));
     TRY(integers_new(count, &decoding->labels));
     TRY(integers_new(count / decoding->steps, &decoding->lengths));
-    decoding->logits = calloc((size_t)decoding->classes, sizeof(double));
+    decoding->logits = limited_calloc((size_t)decoding->classes, sizeof(double));
     return decoding->logits ? NULL : status_no_memory();
 }
 

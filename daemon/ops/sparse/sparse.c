@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/strided.h"
@@ -145,6 +146,6 @@ void element_move(Tensor *target, int64_t to, const Tensor *source, int64_t from
 }
 
 Status *integers_new(int64_t count, int64_t **ret) {
-    *ret = count < 0 ? NULL : calloc((size_t)count + 1, sizeof **ret);
+    *ret = count < 0 ? NULL : limited_calloc((size_t)count + 1, sizeof **ret);
     return *ret ? NULL : status_no_memory();
 }

@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/cancel.h"
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/text/hash.h"
 
@@ -95,7 +96,7 @@ Status *entries_reserve(Entries *entries, int64_t extra) {
     TRY(rows_grow(&entries->keys, entries->count, capacity));
     TRY(rows_grow(&entries->values, entries->count, capacity));
     size_t mask = 2 * (size_t)capacity - 1;
-    Slot *slots = calloc(mask + 1, sizeof *slots);
+    Slot *slots = limited_calloc(mask + 1, sizeof *slots);
     if (!slots)
         return status_no_memory();
     for (int64_t i = 0; i < 2 * entries->capacity; i++) {

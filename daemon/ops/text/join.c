@@ -1,4 +1,5 @@
 // Putting strings together.
+#include "base/limited_calloc.h"
 #include "ops/array/indices.h"
 #include "ops/array/operands.h"
 #include "ops/text/composer.h"
@@ -130,7 +131,8 @@ static Status *run_segment_join(Call *call) {
     if (segments == 0 || width == 0)
         return NULL;
     // A list of rows for each segment. Rows count from 1, so that 0 ends it.
-    AUTO_FREE int64_t *first = calloc((size_t)(segments + tensor_count(ids)), sizeof *first);
+    AUTO_FREE int64_t *first =
+        limited_calloc((size_t)(segments + tensor_count(ids)), sizeof *first);
     if (!first)
         return status_no_memory();
     int64_t *next = first + segments - 1;

@@ -5,6 +5,7 @@
 #include <unicode/ustring.h>
 
 #include "base/cancel.h"
+#include "base/limited_calloc.h"
 #include "ops/array/operands.h"
 #include "ops/text/composer.h"
 #include "ops/text/strings.h"
@@ -269,7 +270,7 @@ static Status *recase_utf8(void *context, const TString *string, Composer *compo
         return recase_ascii(context, &(TString){string->data, size}, composer);
     if (size > INT32_MAX / MAX_CASE_GROWTH)
         return status_unimplemented("a string of %zu bytes is too long to change its case", size);
-    AUTO_FREE UChar *units = reallocarray(NULL, size * (1 + MAX_CASE_GROWTH), sizeof *units);
+    AUTO_FREE UChar *units = limited_calloc(size * (1 + MAX_CASE_GROWTH), sizeof *units);
     if (!units)
         return status_no_memory();
     UChar *changed = units + size;
