@@ -52,7 +52,8 @@ bool export_settings(Exporter *exporter, const TF_Operation *oper, const char *s
                      TF_Status *status) {
     Writer *writer = &exporter->writer;
     write_text(writer, NODE_DEVICE, *oper->device ? oper->device : NULL);
-    for (const Attribute *attr = oper->attrs; attr < oper->attrs + oper->attr_count; attr++) {
+    for (int at = 0; at < oper->attr_count; at++) {
+        const Attribute *attr = &oper->attrs[at];
         Wire value;
         if (!attribute_fetch(oper, attr, &exporter->errand, &value, status))
             return false;

@@ -161,9 +161,11 @@ static void annotate_argument(Writer *writer, int position, const TF_Operation *
         write_entry(&attrs, ARG_ATTRS_ATTR, "_output_shapes", written(&list));
         writer->failed |= list.failed;
     }
-    for (const Attribute *attr = oper->attrs; attr < oper->attrs + oper->attr_count; attr++)
+    for (int at = 0; at < oper->attr_count; at++) {
+        const Attribute *attr = &oper->attrs[at];
         if (attr->name[0] == '_' && !attr->is_abridged)
             write_entry(&attrs, ARG_ATTRS_ATTR, attr->name, attr->value);
+    }
     writer->failed |= attrs.failed;
     if (attrs.size == 0)
         return;
@@ -196,7 +198,8 @@ static bool declare_argument(Extraction *job, int position) {
 
 // Each placeholder among a node's attributes becomes an attribute of the function.
 static bool declare_placeholders(Extraction *job, const TF_Operation *oper, Wire op_def) {
-    for (const Attribute *attr = oper->attrs; attr < oper->attrs + oper->attr_count; attr++) {
+    for (int at = 0; at < oper->attr_count; at++) {
+        const Attribute *attr = &oper->attrs[at];
         Wire name = find_bytes(attr->value, VALUE_PLACEHOLDER), attr_def;
         if (name.size == 0 || find_named(written(&job->signature), OP_DEF_ATTR, name, &attr_def))
             continue;

@@ -157,10 +157,12 @@ Status *graph_edit(Graph *graph, const Node *node, const Edit *edit) {
 }
 
 static bool names_function(const Node *node, const char *name) {
-    for (const Attr *attr = node->attrs.items; attr < node->attrs.items + node->attrs.count; attr++)
+    for (int at = 0; at < node->attrs.count; at++) {
+        const Attr *attr = &node->attrs.items[at];
         for (int i = 0; attr->kind == ATTR_FUNCTION && i < attr->count; i++)
             if (streq(attr->functions[i].name, name))
                 return true;
+    }
     return node->is_call && streq(node->type, name);
 }
 

@@ -173,7 +173,8 @@ void encode_attr_value(Writer *writer, const Attr *attr, bool abridged) {
 
 static void encode_args(Writer *writer, uint32_t number, const Signature *signature,
                         const ArgSpecs *args) {
-    for (const ArgSpec *arg = args->items; arg < args->items + args->count; arg++) {
+    for (int at = 0; at < args->count; at++) {
+        const ArgSpec *arg = &args->items[at];
         const AttrSpec *type = arg->type_attr ? signature_attr(signature, arg->type_attr) : NULL;
         size_t start = writer_begin(writer, number);
         encode_text(writer, ARG_NAME, arg->name);

@@ -191,10 +191,12 @@ static Status *init_value(Node *node) {
 // Binding attributes
 
 static bool depends_on(const ArgSpecs *args, const char *attr) {
-    for (const ArgSpec *arg = args->items; arg < args->items + args->count; arg++)
+    for (int at = 0; at < args->count; at++) {
+        const ArgSpec *arg = &args->items[at];
         if ((arg->type_attr && streq(arg->type_attr, attr)) ||
             (arg->count_attr && streq(arg->count_attr, attr)))
             return true;
+    }
     return false;
 }
 
@@ -224,7 +226,8 @@ static Status *omit_placeholders(Node *node, Signature *signature, Arena *arena)
 static Status *list_undeclared(Node *node, const Attrs *given, Arena *arena) {
     int count = node->attrs.count;
     Attr *listed = NULL;
-    for (const Attr *attr = given->items; attr < given->items + given->count; attr++) {
+    for (int at = 0; at < given->count; at++) {
+        const Attr *attr = &given->items[at];
         if (attr_find(&node->attrs, attr->name))
             continue;
         if (!listed) {
