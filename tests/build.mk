@@ -49,9 +49,13 @@ run/%: $(BUILD)/tests/% $(TEST_GRAPHS) all
 run-socket/%: $(BUILD)/tests/% $(TEST_GRAPHS) all
 	@TFD_TRANSPORT=socket $<
 
-.PHONY: test test-programs
+.PHONY: test test-engine test-programs
 test-programs: $(TESTS:%=$(BUILD)/tests/%)
 test: $(TESTS:%=run/%) $(patsubst %,run-socket/%,$(filter api/% compat/%,$(TESTS)))
+# Those that reach the kernels, and so could depend on the version of oneDNN.
+ENGINE_TESTS := conformance/% optimizations/% unit/% api/test_concurrency api/test_planning \
+                api/test_sharing compat/test_cancellation compat/test_eager compat/test_gradient%
+test-engine: $(patsubst %,run/%,$(filter $(ENGINE_TESTS),$(TESTS)))
 
 # Every op has a recorded case, and the page that lists them is current.
 test: conformance-coverage ops-page-check

@@ -175,7 +175,7 @@ static Status *run_random_crop(Call *call) {
     Search search;
     TRY(search_init(&search, call));
     TRY(source_take(call, (uint64_t)attempts, &search.words.philox));
-    Rectangle crop;
+    Rectangle crop = {0};
     bool is_found = false;
     for (int64_t i = 0; i < attempts && !is_found; i++) {
         TRY(cancel_check(call->host->cancel));
