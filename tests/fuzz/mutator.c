@@ -234,6 +234,31 @@ static void mutate_enum(ProtobufCMessage *root, const ProtobufCEnumDescriptor *t
     *value = change.to;
 }
 
+// Likewise for sizes.
+typedef struct Resizing {
+    int64_t from;
+    int64_t to;
+} Resizing;
+
+static bool is_dimension(Site site) {
+    return site.message->descriptor == &tensorflow__tensor_shape_proto__dim__descriptor &&
+           site.field->type == PROTOBUF_C_TYPE_INT64;
+}
+
+static void resize(Site site, void *context) {
+    const Resizing *change = context;
+    if (is_dimension(site) && *(int64_t *)member(site) == change->from)
+        *(int64_t *)member(site) = change->to;
+}
+
+// A tensor with one empty dimension exists however large the others are, so that is tried often.
+static void mutate_dimension(ProtobufCMessage *root, Site site) {
+    int64_t size = *(int64_t *)member(site);
+    visit_sites(root, resize, &(Resizing){size, pick_number(size)});
+    if (pick_below(2))
+        visit_sites(root, resize, &(Resizing){*(int64_t *)member(draw_site(root, site.field)), 0});
+}
+
 static void mutate_item(ProtobufCMessage *root, Site site, void *value, Arena *arena) {
     ProtobufCType type = site.field->type;
     Site other = draw_site(root, site.field);
@@ -248,6 +273,8 @@ static void mutate_item(ProtobufCMessage *root, Site site, void *value, Arena *a
             *bytes = mutated_bytes(bytes->data, bytes->len, arena);
     } else if (type == PROTOBUF_C_TYPE_ENUM) {
         mutate_enum(root, site.field->descriptor, value);
+    } else if (is_dimension(site) && pick_below(3)) {
+        mutate_dimension(root, site);
     } else if (type == PROTOBUF_C_TYPE_BOOL) {
         *(protobuf_c_boolean *)value = !*(protobuf_c_boolean *)value;
     } else {
