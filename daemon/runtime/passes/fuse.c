@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/map.h"
 #include "base/util.h"
 #include "ops/fused.h"
@@ -347,8 +348,8 @@ static Status *fuse_from(Program *program, Instr *product, Map *copy_counts) {
     if (!begin_fusion(&fusion, program, product))
         return NULL;
     TRY(find_copies(&fusion, copy_counts));
-    fusion.scale = calloc((size_t)fusion.channels, sizeof(double));
-    fusion.shift = calloc((size_t)fusion.channels, sizeof(double));
+    fusion.scale = limited_calloc((size_t)fusion.channels, sizeof(double));
+    fusion.shift = limited_calloc((size_t)fusion.channels, sizeof(double));
     if (!fusion.scale || !fusion.shift)
         return status_no_memory();
     for (int64_t c = 0; c < fusion.channels; c++)
