@@ -37,9 +37,13 @@ $(BUILD)/tests/graphs/%.pb: tests/graphs/%.pbtxt proto/tensorflow.proto
 	$(call say,PROTOC) protoc --encode=tensorflow.GraphDef proto/tensorflow.proto < $< > $@
 
 TESTS := $(patsubst tests/%.c,%,$(wildcard tests/*/test_*.c))
-# A unit test's only threads are OpenMP's, whose synchronisation ThreadSanitizer cannot see.
+SOCKET_TESTS := $(filter api/% compat/%,$(TESTS))
+# ThreadSanitizer is slow, and cannot see OpenMP's synchronisation, which is all that a unit test
+# has. It gets the tests of the library and the server.
 ifeq ($(SANITIZE),thread)
-TESTS := $(filter-out unit/%,$(TESTS))
+TESTS := $(filter api/% compat/% server/% cli/test_requests cli/test_streams,$(TESTS))
+SOCKET_TESTS := $(filter api/% compat/test_cancellation compat/test_deallocators \
+                         compat/test_eager compat/test_kernels compat/test_session,$(TESTS))
 endif
 
 run/unit/%: $(BUILD)/tests/unit/% $(TEST_GRAPHS)
@@ -51,7 +55,7 @@ run-socket/%: $(BUILD)/tests/% $(TEST_GRAPHS) all
 
 .PHONY: test test-engine test-programs
 test-programs: $(TESTS:%=$(BUILD)/tests/%)
-test: $(TESTS:%=run/%) $(patsubst %,run-socket/%,$(filter api/% compat/%,$(TESTS)))
+test: $(TESTS:%=run/%) $(SOCKET_TESTS:%=run-socket/%)
 # Those that reach the kernels, and so could depend on the version of oneDNN.
 ENGINE_TESTS := conformance/% optimizations/% unit/% api/test_concurrency api/test_planning \
                 api/test_sharing compat/test_cancellation compat/test_eager compat/test_gradient%
