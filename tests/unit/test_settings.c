@@ -43,7 +43,7 @@ START_TEST(values_are_read_and_flags_override_them) {
                             "user_threads = unlimited\nlog_level = debug\nexit_when_idle = 0.5",
                             sources, &got));
     ck_assert_uint_eq(got.user_memory, UINT64_C(2) << 30);
-    ck_assert_uint_eq(got.model_memory_budget, 512 << 20);
+    ck_assert_uint_eq(got.model_memory_budget, 1 << 30); // the default
     ck_assert_str_eq(got.socket, "/a#b");
     ck_assert(got.user_queue == 7 && got.user_threads == UNLIMITED);
     ck_assert(got.log_level == LOG_DEBUG && got.exit_when_idle == 0.5);
