@@ -5,7 +5,8 @@
 #include "ops/nn/convolution.h"
 
 enum {
-    SMALL_IMAGE_PIXELS = 64,
+    TINY_IMAGE_PIXELS = 64,
+    SMALL_IMAGE_PIXELS = 200,
 };
 
 // Where oneDNN is not the answer, the first of these that suits is. Those after the plain one,
@@ -24,9 +25,15 @@ static bool beats_onednn_with_avx2(const Convolution *convolution, const Prepara
     if (depthwise_convolution.suits(convolution))
         return width->stride == 1 && width->dilation == 1 &&
                (width->size == 5 || (width->size == 3 && clamps));
+    if (convolution->transposed || convolution->groups > 1)
+        return false;
+    int64_t pixels = window_output_pixels(window);
     // 1.3 to 1.6 on an image so small that its weights outweigh it.
-    return !convolution->transposed && convolution->groups == 1 && window_taps(window) > 1 &&
-           window_output_pixels(window) <= SMALL_IMAGE_PIXELS;
+    if (window_taps(window) > 1 && pixels <= TINY_IMAGE_PIXELS)
+        return true;
+    // 0.95 to 1.25, which makes 1.02 on ResNet-50.
+    return convolution->filters % microkernels_best()->panel_width == 0 &&
+           (clamps || pixels <= SMALL_IMAGE_PIXELS);
 }
 
 static bool beats_onednn(const Convolution *convolution, const Preparation *preparation) {
