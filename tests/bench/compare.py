@@ -1,18 +1,20 @@
 """Times export_models.py's models on tfd, on real libtensorflow and on other runtimes.
 
-Every round runs each contender once, in a new process. Fails if an answer is wrong, or if
-libtensorflow is the faster on any model.
+Every round starts each contender in a new process, and lets them take turns. Fails if an answer is
+wrong, or if libtensorflow is the faster on any model.
 """
 
+import contextlib
 import os
 import statistics
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import contenders
 from chart import write_chart
-from contenders import Library, duration, percentile
+from contenders import BURST_SECONDS, Client, Library, duration, percentile
 from peer_run import RUNTIMES
 
 CORES = len(os.sched_getaffinity(0))
@@ -46,12 +48,19 @@ class Timings:
         return (max(medians) - min(medians)) / self.percentile(50)
 
 
-def time_once(build: Path, entrant: Library | Peer, model: Path, seconds: float) -> list[str]:
-    if isinstance(entrant, Library):
-        return contenders.run_on(entrant, contenders.timing_command(build, entrant, model, seconds))
-    program = Path(__file__).with_name("peer_run.py")
-    arguments = (entrant.runtime, str(entrant.threads), str(model), str(seconds))
-    return contenders.output_of([sys.executable, "-B", program, *arguments])
+@contextlib.contextmanager
+def start(build: Path, entrant: Library | Peer, model: Path) -> Iterator[Client]:
+    if isinstance(entrant, Peer):
+        command = [sys.executable, "-B", str(Path(__file__).with_name("peer_run.py"))]
+        command += [entrant.runtime, str(entrant.threads), str(model), str(BURST_SECONDS)]
+        with contenders.client_of(command, dict(os.environ)) as client:
+            yield client
+        return
+    with (
+        contenders.serve(entrant) as service,
+        contenders.warm_client(build, service, model, BURST_SECONDS) as client,
+    ):
+        yield client
 
 
 def print_table(model: Path, timings: dict[str, Timings], least_ns: float) -> None:
@@ -95,10 +104,13 @@ def main() -> None:
         peers = [Peer(runtime, threads) for runtime in RUNTIMES for threads in thread_counts]
         entrants: list[Library | Peer] = [*libraries, *([] if options.no_peers else peers)]
         timings = {entrant.name: Timings() for entrant in entrants}
-        for entrant in contenders.in_turns(entrants, options.rounds):
-            load, *runs = map(int, time_once(options.build, entrant, model, options.seconds))
-            timings[entrant.name].loads.append(load)
-            timings[entrant.name].rounds.append(runs)
+        for _ in range(options.rounds):
+            with contextlib.ExitStack() as stack:
+                clients = [stack.enter_context(start(options.build, e, model)) for e in entrants]
+                times = contenders.time_in_turns(clients, round(options.seconds / BURST_SECONDS))
+            for timing, client, runs in zip(timings.values(), clients, times, strict=True):
+                timing.loads.append(client.load_time)
+                timing.rounds.append(runs)
         print_table(model, timings, 1e9 * flops / peak)
         speeds[model.name] = own = speeds_of(timings)
         print(

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import os
 import socket
 import statistics
@@ -12,10 +13,13 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
 Environment = dict[str, str]
+# Slow spells of a shared machine last for seconds, so contenders alternate in short bursts.
+BURST_SECONDS = 0.1
+SETTLE_SECONDS = 0.03  # for the threads of the one before to stop spinning
 
 
 @dataclass(frozen=True)
@@ -96,20 +100,55 @@ def output_of(command: Sequence[str | Path], environment: Environment | None = N
     return result.stdout.splitlines()
 
 
-def timing_command(
-    build: Path, library: Library, model: Path, seconds: float, *options: str
-) -> list[str | Path]:
-    program = build / "tests/bench/session_run"
-    return [program, *options, model, "time", str(seconds), str(library.inter_op_threads)]
+class Client:
+    """A warm `session_run -w`, or a program like it, which times a burst of runs when told to."""
+
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        assert process.stdin and process.stdout
+        self.process, self.orders, self.answers = process, process.stdin, process.stdout
+        self.library = Path(self.answers.readline().strip())
+        self.load_time = int(self.answers.readline() or self.fail())
+
+    def fail(self) -> NoReturn:
+        _, errors = self.process.communicate()
+        sys.exit(f"{self.process.args!r} ended with {self.process.returncode}:\n{errors}")
+
+    def start(self) -> None:
+        print(file=self.orders, flush=True)
+
+    def times(self) -> list[int]:
+        return list(map(int, itertools.takewhile(str.strip, self.answers))) or self.fail()
 
 
-def run_on(library: Library, command: Sequence[str | Path]) -> list[str]:
-    """The lines that session_run prints after the library's path."""
-    with serve(library) as service:
-        loaded, *lines = output_of(command, service.environment)
-    if Path(loaded).parent != library.directory:
-        sys.exit(f"{library.name} should have loaded from {library.directory}, not {loaded}")
-    return lines
+@contextlib.contextmanager
+def client_of(command: Sequence[str | Path], environment: Environment) -> Iterator[Client]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True
+    ) as process:
+        yield Client(process)
+
+
+@contextlib.contextmanager
+def warm_client(
+    build: Path, service: Service, model: Path, seconds: float, *options: str
+) -> Iterator[Client]:
+    library = service.library
+    command: list[str | Path] = [build / "tests/bench/session_run", "-w", *options, model]
+    command += ["time", str(seconds), str(library.inter_op_threads)]
+    with client_of(command, service.environment) as client:
+        if client.library.parent != library.directory:
+            sys.exit(f"{library.name} should be in {library.directory}, not {client.library}")
+        yield client
+
+
+def time_in_turns(clients: Sequence[Client], bursts: int) -> list[list[int]]:
+    times: dict[Client, list[int]] = {client: [] for client in clients}
+    for client in in_turns(clients, bursts):
+        time.sleep(SETTLE_SECONDS)
+        client.start()
+        times[client] += client.times()
+    return list(times.values())
 
 
 def time_case(service: Service, folder: Path, seconds: float) -> list[int]:

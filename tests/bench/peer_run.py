@@ -1,9 +1,9 @@
-"""What session_run.c does, for the runtimes that have no TensorFlow C API.
+"""What `session_run -w` does, for the runtimes that have no TensorFlow C API.
 
 Usage: peer_run.py RUNTIME THREADS FOLDER SECONDS
 
-Prints nanoseconds: from loading to the first answer, then of each run. Each runtime is driven by
-the call that does the least in Python, on buffers that are bound beforehand.
+Each runtime is driven by the call that does the least in Python, on buffers that are bound
+beforehand.
 """
 
 import importlib
@@ -19,7 +19,7 @@ import numpy as np
 
 ONNX_FILE, OPENVINO_FILE, TFLITE_FILE = "model.onnx", "model.xml", "model.tflite"
 TOLERANCE = 1e-4
-WARM_UP_SHARE = 0.25
+WARM_UP_SECONDS = 0.05
 
 
 @dataclass
@@ -112,9 +112,11 @@ def main() -> None:
     start = time.perf_counter_ns()
     runner = load(module, Path(folder), int(threads))
     run_for(runner, samples, 0)
-    print(time.perf_counter_ns() - start)
-    run_for(runner, samples, WARM_UP_SHARE * float(seconds))
-    print(*run_for(runner, samples, float(seconds)), sep="\n")
+    load_time = time.perf_counter_ns() - start
+    run_for(runner, samples, WARM_UP_SECONDS)
+    print(module.__file__, load_time, sep="\n", flush=True)
+    for _ in sys.stdin:
+        print(*run_for(runner, samples, float(seconds)), "", sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@
 //
 //     -b SIZE   the batch, instead of 1
 //     -p MS     a pause before each run
-//     -w        once warm, wait for the end of standard input, to start together with others
+//     -w        once warm, time runs anew for each line of standard input, and end each burst
+//               with an empty line
 //
 // Both print the library's path first, and exit with 1 at a wrong answer. `check` then prints the
 // largest error. `time` prints nanoseconds: from loading to the first answer, then of each run.
@@ -28,8 +29,7 @@ enum {
 
 // Of the largest magnitude in a sample's answer.
 static const double TOLERANCE = 1e-4;
-static const double WARM_UP_SHARE = 0.25;
-static const double BRIEF_WARM_UP_SECONDS = 0.02; // for each of many clients
+static const double WARM_UP_SECONDS = 0.05;
 
 typedef struct Samples {
     char input_name[256];
@@ -243,16 +243,18 @@ static void time_runs(const char *folder, const Samples *samples, const Options 
     Model model = load_model(folder, samples, options->inter_op_threads);
     run(&model, samples, 0, batches[0]);
     int64_t load = now() - start;
-    double warm_up = options->waits ? BRIEF_WARM_UP_SECONDS : WARM_UP_SHARE * options->seconds;
-    run_for(&model, samples, batches, &(Options){fmin(warm_up, options->seconds)}, times);
+    run_for(&model, samples, batches, &(Options){fmin(WARM_UP_SECONDS, options->seconds)}, times);
     printf("%lld\n", (long long)load);
     fflush(stdout);
-    while (options->waits && getchar() != EOF)
-        continue;
-
-    size_t runs = run_for(&model, samples, batches, options, times);
-    for (size_t i = 0; i < runs; i++)
-        printf("%lld\n", (long long)times[i]);
+    while (!options->waits || getchar() != EOF) {
+        size_t runs = run_for(&model, samples, batches, options, times);
+        for (size_t i = 0; i < runs; i++)
+            printf("%lld\n", (long long)times[i]);
+        if (!options->waits)
+            break;
+        putchar('\n');
+        fflush(stdout);
+    }
 
     unload_model(&model);
     for (size_t i = 0; i < samples->count; i++)

@@ -3,14 +3,11 @@
 import argparse
 import contextlib
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import contenders
-from contenders import Library, Service, duration, percentile
+from contenders import BURST_SECONDS, Client, Library, Service, duration, percentile
 
 BATCH = 32
 PAUSE_MS = 10
@@ -18,59 +15,42 @@ CLIENT_COUNTS = (1, 2, 8, 64)
 Options = argparse.Namespace
 
 
-@contextlib.contextmanager
 def warm_client(
     options: Options, service: Service, model: str, seconds: float, *flags: str
-) -> Iterator[subprocess.Popen[str]]:
-    """A session_run that has warmed up, and starts when its standard input is closed."""
-    folder = options.models / model
-    command = contenders.timing_command(
-        options.build, service.library, folder, seconds, "-w", *flags
-    )
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, env=service.environment, stdin=pipe, stdout=pipe, text=True
-    ) as client:
-        assert client.stdout
-        if not (client.stdout.readline() and client.stdout.readline()):
-            sys.exit(f"{model} did not load on {service.library.name}")
-        yield client
+) -> contextlib.AbstractContextManager[Client]:
+    return contenders.warm_client(options.build, service, options.models / model, seconds, *flags)
 
 
-def run_together(clients: list[subprocess.Popen[str]]) -> list[list[int]]:
+def run_together(clients: list[Client]) -> list[list[int]]:
     for client in clients:
-        assert client.stdin
-        client.stdin.close()
-    times = [[int(line) for line in client.stdout or ()] for client in clients]
-    if any(client.wait() for client in clients):
-        sys.exit("a client failed")
-    return times
+        client.start()
+    return [client.times() for client in clients]
 
 
-def median_run(options: Options, library: Library, model: str, *flags: str) -> float:
-    folder = options.models / model
-    command = contenders.timing_command(options.build, library, folder, options.seconds, *flags)
-    _, *runs = map(int, contenders.run_on(library, command))
-    return statistics.median(runs)
+def medians(options: Options, model: str, entrants: list[tuple[Library, list[str]]]) -> list[float]:
+    """For each library with its flags for session_run."""
+    with contextlib.ExitStack() as stack:
+        clients = []
+        for library, flags in entrants:
+            service = stack.enter_context(contenders.serve(library))
+            client = warm_client(options, service, model, BURST_SECONDS, *flags)
+            clients.append(stack.enter_context(client))
+        times = contenders.time_in_turns(clients, round(options.seconds / BURST_SECONDS))
+    return [statistics.median(runs) for runs in times]
 
 
 def batches(options: Options, ours: Library, _: list[Library]) -> None:
     print(f"{'Time for each item':<20}{'batch 1':>12}{f'batch {BATCH}':>12}")
     for model in ("mlp", "lstm", "mobilenet_v2", "encoder", "resnet50"):
-        times: dict[int, list[float]] = {1: [], BATCH: []}
-        for size in contenders.in_turns(list(times), options.rounds):
-            times[size].append(median_run(options, ours, model, "-b", str(size)) / size)
-        cells = (f"{duration(statistics.median(own)):>12}" for own in times.values())
-        print(f"  {model:<18}", *cells, sep="", flush=True)
+        one, many = medians(options, model, [(ours, []), (ours, ["-b", str(BATCH)])])
+        print(f"  {model:<18}{duration(one):>12}{duration(many / BATCH):>12}", flush=True)
 
 
 def pauses(options: Options, ours: Library, references: list[Library]) -> None:
     print(f"{f'A run every {PAUSE_MS} ms':<20}{'tfd':>12}{'libtensorflow':>16}")
     for model in ("mlp", "lstm", "mobilenet_v2"):
-        times: dict[Library, list[float]] = {library: [] for library in (ours, *references)}
-        for library in contenders.in_turns(list(times), options.rounds):
-            times[library].append(median_run(options, library, model, "-p", str(PAUSE_MS)))
-        own, *others = map(statistics.median, times.values())
+        entrants = [(library, ["-p", str(PAUSE_MS)]) for library in (ours, *references)]
+        own, *others = medians(options, model, entrants)
         print(f"  {model:<18}{duration(own):>12}{duration(min(others)):>16}", flush=True)
 
 
@@ -88,7 +68,8 @@ def throughput(options: Options, library: Library, model: str, count: int) -> fl
 def crowds(options: Options, ours: Library, references: list[Library]) -> None:
     print(f"{'Runs in a second, with clients':<32}", *(f"{n:>10}" for n in CLIENT_COUNTS), sep="")
     for model in ("mlp", "lstm", "mobilenet_v2"):
-        best = min(references, key=lambda library: median_run(options, library, model))
+        times = medians(options, model, [(library, []) for library in references])
+        best = references[times.index(min(times))]
         rates: dict[Library, list[float]] = {ours: [], best: []}
         for count in CLIENT_COUNTS:
             for library, own in rates.items():
@@ -121,13 +102,12 @@ def cpu_nanoseconds(service: Service) -> int:
 def idleness(options: Options, ours: Library, _: list[Library]) -> None:
     with (
         contenders.serve(ours) as service,
-        warm_client(options, service, "mobilenet_v2", 0.1) as client,
+        warm_client(options, service, "mobilenet_v2", BURST_SECONDS),
     ):
         time.sleep(0.5)
         before = cpu_nanoseconds(service)
         time.sleep(5)
         used = cpu_nanoseconds(service) - before
-        run_together([client])
     print(f"In 5 s with a model loaded and no runs, the daemon used {duration(used)} of CPU")
 
 
