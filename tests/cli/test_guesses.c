@@ -65,7 +65,7 @@ END_TEST
 START_TEST(a_text_graph_may_be_utf16_and_have_no_inputs) {
     shell("echo \"node { name: 'c' op: 'Const' attr { key: 'dtype' value { type: DT_INT32 } } "
           "attr { key: 'value' value { tensor { dtype: DT_INT32 int_val: 7 } } } }\" >c.pbtxt");
-    assert_prints(shell("iconv -t UTF-16 c.pbtxt >wide.pbtxt; "
+    assert_prints(shell("iconv -f UTF-8 -t UTF-16 c.pbtxt >wide.pbtxt; "
                         "printf '{}\\n{}\\n' | tfctl stream wide.pbtxt --output c"),
                   "{\"c\":7}\n{\"c\":7}\n");
 }

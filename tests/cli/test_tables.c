@@ -38,8 +38,9 @@ static const char *const SAME_PEOPLE[] = {
 START_TEST(a_table_is_the_same_however_it_was_saved) {
     for (size_t i = 0; i < COUNT(SAME_PEOPLE); i++)
         assert_prints(run_table(SAME_PEOPLE[i], ""), PEOPLE);
-    assert_prints(shell("iconv -t UTF-16 my*CSV | tfctl run models/columns --input @- --json"),
-                  PEOPLE);
+    assert_prints(
+        shell("iconv -f UTF-8 -t UTF-16 my*CSV | tfctl run models/columns --input @- --json"),
+        PEOPLE);
 }
 END_TEST
 
