@@ -183,6 +183,9 @@ Status *pool_window(const Inference *node, Window *ret) {
 }
 
 static Status *infer_pool(Inference *inference) {
+    if (inference->in_hints && shape_dim(&inference->in[0]->shape, -1) == UNKNOWN &&
+        streq(attr_string(inference->attrs, "data_format"), "NCHW_VECT_C"))
+        return status_invalid("with NCHW_VECT_C, the graph must give the input's last dimension");
     Pool pool;
     TRY(read_node(inference, &pool, &inference->out[0]->shape));
     if (inference->out_count > 1)

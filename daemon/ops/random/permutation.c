@@ -66,6 +66,8 @@ static Status *infer_index_shuffle(Inference *inference) {
             continue;
         if (shape->rank < item_rank || shape->rank > item_rank + 1)
             return status_invalid("input %d cannot have shape %s", i, shape_text(shape).text);
+        if (i == SEED && inference->in_hints && shape_dim(shape, -1) == UNKNOWN)
+            return status_invalid("the graph must give the seed's last dimension");
         if (i == SEED)
             TRY(status_prefix(dim_merge(shape_dim(shape, -1), KEY_WORDS, &(int64_t){0}),
                               "the seed"));
