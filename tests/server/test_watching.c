@@ -62,7 +62,7 @@ START_TEST(names_are_escaped_in_tables_events_and_the_log) {
 END_TEST
 
 START_TEST(following_shows_each_event_once) {
-    assert_prints(shell("tfctl events --follow >seen & follower=$!\n"
+    assert_prints(shell(": >seen; tfctl events --follow >>seen & follower=$!\n"
                         "await() { until grep -q \"$1\" seen; do sleep .02; done; }\n"
                         "await worker_started; tfctl show digits/model >/dev/null\n"
                         "await disconnected; kill $follower; grep -c worker_started seen"),
