@@ -7,6 +7,7 @@
 typedef struct Reading {
     // For each tag, the part of the message from its first field to its last.
     Wire parts[tfd_Node_attrs_tag + 1];
+    int counts[tfd_Node_attrs_tag + 1]; // of the length-delimited fields with each tag
     Arena *arena;
     bool out_of_memory;
 } Reading;
@@ -20,6 +21,7 @@ static bool find_parts(Reading *reading, Wire node) {
         Wire *part = &reading->parts[field.number];
         part->data = part->data ? part->data : start;
         part->size = (size_t)(node.data - part->data);
+        reading->counts[field.number] += field.type == WIRE_BYTES;
     }
     return node.size == 0;
 }
@@ -35,9 +37,8 @@ static int count_items(Items items) {
     return count;
 }
 
-// An array with an element for each item. Without memory for it, there are taken to be none.
-static void *allocate_for(Reading *reading, Items items, size_t size, int *ret_count) {
-    int count = count_items(items);
+// An array of `count` items. Without memory for it, there are taken to be none.
+static void *allocate(Reading *reading, int count, size_t size, int *ret_count) {
     void *array = count ? arena_alloc(reading->arena, (size_t)count, size) : NULL;
     reading->out_of_memory |= count && !array;
     *ret_count = array ? count : 0;
@@ -45,8 +46,7 @@ static void *allocate_for(Reading *reading, Items items, size_t size, int *ret_c
 }
 
 // The copy is followed by a NUL.
-static Wire keep(Reading *reading, Wire message, uint32_t tag) {
-    Wire bytes = find_bytes(message, tag);
+static Wire keep(Reading *reading, Wire bytes) {
     if (bytes.size == 0)
         return text_bytes("");
     bytes.data = (uint8_t *)arena_strndup(reading->arena, (const char *)bytes.data, bytes.size);
@@ -54,37 +54,52 @@ static Wire keep(Reading *reading, Wire message, uint32_t tag) {
     return bytes;
 }
 
-static const char *keep_text(Reading *reading, Wire message, uint32_t tag) {
-    return (const char *)keep(reading, message, tag).data;
+// The last field with each tag, in one pass: a large graph has very many of these small messages.
+typedef struct Fields {
+    WireField by_tag[tfd_NodeOutput_dims_tag + 1];
+} Fields;
+
+static Fields fields_of(Wire message) {
+    Fields fields = {0};
+    for (WireField field; wire_next(&message, &field);)
+        if (field.number < COUNT_OF(fields.by_tag))
+            fields.by_tag[field.number] = field;
+    return fields;
+}
+
+static Edge read_input(Wire message) {
+    Fields port = fields_of(message);
+    return (Edge){.source_id = (uint32_t)port.by_tag[tfd_Port_node_tag].value,
+                  .source.index = (int)port.by_tag[tfd_Port_index_tag].value};
 }
 
 static void read_edges(Reading *reading, TF_Operation *oper) {
     WireField item;
     Items inputs = items_of(reading, tfd_Node_inputs_tag, WIRE_BYTES);
-    oper->inputs = allocate_for(reading, inputs, sizeof(Edge), &oper->input_count);
+    oper->inputs = allocate(reading, reading->counts[inputs.tag], sizeof(Edge), &oper->input_count);
     for (int i = 0; i < oper->input_count && items_next(&inputs, &item); i++)
-        oper->inputs[i] = (Edge){.source_id = (uint32_t)find_number(item.bytes, tfd_Port_node_tag),
-                                 .source.index = (int)find_number(item.bytes, tfd_Port_index_tag)};
+        oper->inputs[i] = read_input(item.bytes);
     for (Items refs = items_of(reading, tfd_Node_ref_inputs_tag, WIRE_VARINT);
          items_next(&refs, &item) && item.value < (uint64_t)oper->input_count;)
         oper->inputs[item.value].is_ref = true;
 
     Items controls = items_of(reading, tfd_Node_control_inputs_tag, WIRE_VARINT);
-    oper->controls = allocate_for(reading, controls, sizeof(Edge), &oper->control_count);
+    oper->controls = allocate(reading, count_items(controls), sizeof(Edge), &oper->control_count);
     for (int i = 0; i < oper->control_count && items_next(&controls, &item); i++)
         oper->controls[i].source_id = (uint32_t)item.value;
 }
 
 static OperationOutput read_output(Reading *reading, Wire message) {
-    OperationOutput output = {.type = (TF_DataType)find_number(message, tfd_NodeOutput_dtype_tag),
-                              .is_ref = find_number(message, tfd_NodeOutput_is_ref_tag)};
+    Fields fields = fields_of(message);
+    OperationOutput output = {.type = (TF_DataType)fields.by_tag[tfd_NodeOutput_dtype_tag].value,
+                              .is_ref = fields.by_tag[tfd_NodeOutput_is_ref_tag].value};
     Items items = {message, tfd_NodeOutput_dims_tag, WIRE_VARINT};
-    int64_t *dims = allocate_for(reading, items, sizeof *dims, &output.rank);
+    int64_t *dims = allocate(reading, count_items(items), sizeof *dims, &output.rank);
     WireField item;
     for (int i = 0; i < output.rank && items_next(&items, &item); i++)
         dims[i] = (int64_t)(item.value >> 1) ^ -(int64_t)(item.value & 1); // zigzag
     output.dims = dims;
-    if (find_number(message, tfd_NodeOutput_unknown_rank_tag))
+    if (fields.by_tag[tfd_NodeOutput_unknown_rank_tag].value)
         output.rank = -1;
     return output;
 }
@@ -92,23 +107,30 @@ static OperationOutput read_output(Reading *reading, Wire message) {
 static void read_outputs(Reading *reading, TF_Operation *oper) {
     WireField item;
     Items items = items_of(reading, tfd_Node_outputs_tag, WIRE_BYTES);
-    oper->outputs = allocate_for(reading, items, sizeof *oper->outputs, &oper->output_count);
+    oper->outputs =
+        allocate(reading, reading->counts[items.tag], sizeof *oper->outputs, &oper->output_count);
     for (int i = 0; i < oper->output_count && items_next(&items, &item); i++)
         oper->outputs[i] = read_output(reading, item.bytes);
+}
+
+static Attribute read_attr(Reading *reading, Wire message) {
+    Fields attr = fields_of(message);
+    return (Attribute){(const char *)keep(reading, attr.by_tag[tfd_Attr_name_tag].bytes).data,
+                       keep(reading, attr.by_tag[tfd_Attr_value_tag].bytes),
+                       attr.by_tag[tfd_Attr_abridged_tag].value};
 }
 
 static void read_attrs(Reading *reading, TF_Operation *oper) {
     WireField item;
     Items items = items_of(reading, tfd_Node_attrs_tag, WIRE_BYTES);
-    oper->attrs = allocate_for(reading, items, sizeof *oper->attrs, &oper->attr_count);
+    oper->attrs =
+        allocate(reading, reading->counts[items.tag], sizeof *oper->attrs, &oper->attr_count);
     for (int i = 0; i < oper->attr_count && items_next(&items, &item); i++)
-        oper->attrs[i] = (Attribute){keep_text(reading, item.bytes, tfd_Attr_name_tag),
-                                     keep(reading, item.bytes, tfd_Attr_value_tag),
-                                     find_number(item.bytes, tfd_Attr_abridged_tag)};
+        oper->attrs[i] = read_attr(reading, item.bytes);
 }
 
 static const char *keep_part(Reading *reading, uint32_t tag) {
-    return keep_text(reading, reading->parts[tag], tag);
+    return (const char *)keep(reading, find_bytes(reading->parts[tag], tag)).data;
 }
 
 // False if there is no memory.

@@ -64,7 +64,7 @@ static Status *add_node(Graph *graph, const NewNode *description, int *ret_id) {
     CLEANUP(decoder_done) Decoder decoder = decoder_init(&loan.arena, NULL);
     Draft draft = {.may_have_placeholders = true};
     TRY(decode_node(&decoder, description->node_def, &draft));
-    if (map_get_text(&graph->nodes_by_name, draft.name))
+    if (graph_find(graph, draft.name))
         return status_invalid("the graph has a node named '%s' already", draft.name);
     Node *node = arena_alloc(&loan.arena, 1, sizeof *node);
     if (!node)

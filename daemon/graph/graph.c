@@ -76,8 +76,10 @@ static const Node *find(Graph *graph, const char *name, size_t length) {
     Graph *owner = graph->source ? graph->source : graph;
     pthread_mutex_lock(&owner->showing);
     const Node *node = map_get(&owner->nodes_by_name, name, length);
+    if (!node && owner->original)
+        node = map_get(&owner->original->nodes_by_name, name, length);
     pthread_mutex_unlock(&owner->showing);
-    return node && owner != graph ? graph_node(graph, node->id) : node;
+    return node ? graph_node(graph, node->id) : NULL;
 }
 
 const Node *graph_find(Graph *graph, const char *name) {
@@ -112,34 +114,48 @@ void loan_done(Loan *loan) {
         memset(loan->lent, 0, loan->lent_size);
 }
 
-static Status *show(Graph *graph, Node *nodes, int node_count, const Library *functions) {
+static Status *show(Graph *graph, Node *nodes, int node_count, const Library *functions,
+                    const Graph *original) {
+    bool keeps_names = !graph->source && !original;
     size_t total = (size_t)graph->node_count + (size_t)node_count;
     if (total > INT32_MAX ||
         !array_reserve(&graph->nodes, &graph->node_capacity, total, sizeof *graph->nodes) ||
-        (!graph->source && !map_reserve(&graph->nodes_by_name, (size_t)node_count)))
+        (keeps_names && !map_reserve(&graph->nodes_by_name, (size_t)node_count)))
         return status_no_memory();
     graph->matches_original = false;
     if (functions)
         TRY(library_merge(&graph->library, functions));
     for (int i = 0; i < node_count; i++) {
         graph->nodes[nodes[i].id] = &nodes[i];
-        if (!graph->source)
+        if (keeps_names)
             map_put_text(&graph->nodes_by_name, nodes[i].name, &nodes[i]);
     }
+    if (original)
+        graph->original = original;
     graph->node_count = (int)total;
     return NULL;
 }
 
-Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
-                     Loan *loan) {
+static Status *commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
+                      const Graph *original, Loan *loan) {
     if (functions)
         pthread_mutex_lock(&graph->instantiating);
     pthread_mutex_lock(&graph->showing);
-    Status *status = show(graph, nodes, node_count, functions);
+    Status *status = show(graph, nodes, node_count, functions, original);
     pthread_mutex_unlock(&graph->showing);
     if (functions)
         pthread_mutex_unlock(&graph->instantiating);
     if (!status)
         loan_keep(loan);
     return status;
+}
+
+Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
+                     Loan *loan) {
+    return commit(graph, nodes, node_count, functions, NULL, loan);
+}
+
+Status *graph_commit_copies(Graph *graph, const Graph *original, Node *nodes,
+                            const Library *functions, Loan *loan) {
+    return commit(graph, nodes, original->node_count, functions, original, loan);
 }

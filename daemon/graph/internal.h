@@ -14,6 +14,7 @@ struct Graph {
     Graph *source; // of a view, which has no library of its own and finds names there
 
     // Of a copy of an original.
+    const Graph *original;        // has the names of the nodes that came from it; under `showing`
     _Atomic(Object *) keeper;     // which `arena` holds
     atomic_bool matches_original; // every change clears this before it is shown
 
@@ -32,7 +33,7 @@ struct Graph {
     const Node **nodes;
     size_t node_capacity;
     atomic_int node_count;
-    Map nodes_by_name;
+    Map nodes_by_name; // but for those of an original
     uint32_t revision; // how many edits its nodes have had
     bool is_rewired;   // some were to edges or attributes
 };
@@ -55,6 +56,9 @@ void loan_done(Loan *loan);
 // caller has checked that the names are free. On failure nothing has changed.
 Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
                      Loan *loan);
+// The same for an empty graph, with copies of all the nodes of `original`.
+Status *graph_commit_copies(Graph *graph, const Graph *original, Node *nodes,
+                            const Library *functions, Loan *loan);
 
 // Gives a copy of a node arrays of its own for its edges, which still lead where they did.
 Status *node_own_edges(Node *node, Arena *arena);

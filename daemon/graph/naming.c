@@ -14,7 +14,7 @@ typedef struct Names {
 } Names;
 
 typedef struct Renaming {
-    const Graph *graph;
+    Graph *graph;
     Arena *arena;
     Names existing;
     Names imported; // with the prefix; only when names are being made unique
@@ -108,7 +108,7 @@ static Status *uniquify_names(Renaming *renaming, Linker *linker) {
 
 // As in TensorFlow, only a name that has no prefix can clash with a scope.
 static Status *check_free(const Renaming *renaming, const char *name, bool has_prefix) {
-    if (has_prefix ? map_get_text(&renaming->graph->nodes_by_name, name) != NULL
+    if (has_prefix ? graph_find(renaming->graph, name) != NULL
                    : is_taken(&renaming->existing, name))
         return status_invalid("the graph has a node or a scope named '%s' already", name);
     return NULL;
@@ -158,7 +158,7 @@ Status *check_colocations(const Linker *linker, const Node *node) {
     return NULL;
 }
 
-Status *rename_imported(const Graph *graph, const ImportOptions *options, Linker *linker) {
+Status *rename_imported(Graph *graph, const ImportOptions *options, Linker *linker) {
     if (linker->node_count == 0)
         return NULL;
     CLEANUP(renaming_done) Renaming renaming = {graph, linker->arena};

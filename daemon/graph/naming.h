@@ -13,4 +13,4 @@ Status *check_colocations(const Linker *linker, const Node *node);
 
 // Renames the linker's nodes as the options say, and the colocation constraints that mention them.
 // Fails if a name is then taken. The caller holds the graph's `editing` lock.
-Status *rename_imported(const Graph *graph, const ImportOptions *options, Linker *linker);
+Status *rename_imported(Graph *graph, const ImportOptions *options, Linker *linker);

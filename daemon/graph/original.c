@@ -78,7 +78,7 @@ static Status *fill(Graph *graph, Graph *original, Object *keeper) {
     Status *status = copy_library(&library, original, &loan.arena);
     pthread_mutex_unlock(&original->instantiating);
     TRY(status);
-    TRY(graph_commit(graph, nodes, count, &library, &loan));
+    TRY(graph_commit_copies(graph, original, nodes, &library, &loan));
     graph->keeper = keeper;
     graph->matches_original = true;
     return NULL;

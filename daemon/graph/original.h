@@ -1,5 +1,6 @@
 // One import that serves many clients. The original is never edited. Each client has a copy, which
-// it may edit like any graph, and which borrows the original's attributes, tensors and functions.
+// it may edit like any graph, and which borrows the original's attributes, tensors, functions and
+// index of names.
 #pragma once
 
 #include "graph/graph.h"

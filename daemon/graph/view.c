@@ -100,13 +100,42 @@ static Status *take_in(Intake *intake, Graph *source, int node_count, uint32_t r
     return graph_commit(intake->view, intake->nodes, intake->count, NULL, &loan);
 }
 
+// The original of a copy that is still just like it, if all its nodes can run. Otherwise NULL.
+static const Graph *sound_original(Graph *copy) {
+    const Graph *original = copy->matches_original ? copy->original : NULL;
+    for (int id = 0; original && id < original->node_count; id++)
+        if (original->nodes[id]->fault)
+            return NULL;
+    return original;
+}
+
+// An original's nodes never change, so an empty view needs no copies of them.
+static Status *borrow_original(Graph *view, int node_count) {
+    const Graph *original = view->node_count == 0 ? sound_original(view->source) : NULL;
+    if (!original || node_count == 0 || node_count != original->node_count)
+        return NULL;
+    const Node **nodes = calloc((size_t)node_count, sizeof *nodes);
+    if (!nodes)
+        return status_no_memory();
+    memcpy(nodes, original->nodes, (size_t)node_count * sizeof *nodes);
+    pthread_mutex_lock(&view->showing);
+    free(view->nodes);
+    view->nodes = nodes;
+    view->node_capacity = (size_t)node_count;
+    view->node_count = node_count;
+    pthread_mutex_unlock(&view->showing);
+    return NULL;
+}
+
 Status *graph_view_extend(Graph *view, int node_count, uint32_t revision) {
     if (!view->source)
         return NULL;
     if (node_count > view->source->node_count)
         return status_invalid("the graph does not have %d nodes", node_count);
     pthread_mutex_lock(&view->editing);
-    Status *status = take_in(&(Intake){view}, view->source, node_count, revision);
+    Status *status = borrow_original(view, node_count);
+    if (!status)
+        status = take_in(&(Intake){view}, view->source, node_count, revision);
     pthread_mutex_unlock(&view->editing);
     return status;
 }

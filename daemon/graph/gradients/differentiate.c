@@ -57,7 +57,7 @@ static Status *name_node(Output *output, Node *node) {
             *count ? arena_printf(output->arena, "%s%s%s_%d", prefix, slash, node->type, *count)
                    : arena_printf(output->arena, "%s%s%s", prefix, slash, node->type);
         ++*count;
-    } while (node->name && map_get_text(&output->sketch->graph->nodes_by_name, node->name));
+    } while (node->name && graph_find(output->sketch->graph, node->name));
     return node->name ? NULL : status_no_memory();
 }
 
