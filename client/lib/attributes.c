@@ -23,21 +23,18 @@ bool attribute_fetch(const TF_Operation *oper, const Attribute *attr, Errand *er
     if (!errand->call.connection && !errand_begin(errand, true, status))
         return false;
     tfd_GetAttr request = {graph_locate(oper->graph, errand->call.connection, status), oper->id,
-                           from_text(attr->name)};
+                           from_bytes(&attr->name)};
     return request.graph && ask_serialized(&errand->call, tfd_Request_get_attr_tag,
                                            tfd_GetAttr_fields, &request, ret, status);
 }
 
 // TensorFlow's getters differ in the code that they give when there is no such attribute.
-static const Attribute *find(TF_Operation *oper, const char *name, TF_Code if_absent,
-                             TF_Status *status) {
+static bool find(TF_Operation *oper, const char *name, TF_Code if_absent, Attribute *ret,
+                 TF_Status *status) {
     status_reset(status);
-    if (!operation_check_named(oper, name, status))
-        return NULL;
-    const Attribute *attr = operation_attr(oper, text_bytes(name));
-    if (!attr)
-        status_format(status, if_absent, "operation '%s' has no attribute '%s'", oper->name, name);
-    return attr;
+    return operation_check_named(oper, name, status) &&
+           (operation_attr(oper, text_bytes(name), ret) ||
+            FAIL(status, if_absent, "operation '%s' has no attribute '%s'", oper->name, name));
 }
 
 bool attribute_open_as(const Attribute *attr, Wire value, TF_AttrType type, bool is_list,
@@ -46,22 +43,25 @@ bool attribute_open_as(const Attribute *attr, Wire value, TF_AttrType type, bool
     *ret = reader.items;
     if (reader.is_list == is_list && (reader.has_type ? reader.type == type : is_list))
         return true;
-    return FAIL(status, TF_INVALID_ARGUMENT, "attribute '%s' is not %s %s", attr->name,
-                is_list ? "a list of" : "a single", type_names[type]);
+    return FAIL(status, TF_INVALID_ARGUMENT, "attribute '%.*s' is not %s %s", (int)attr->name.size,
+                (const char *)attr->name.data, is_list ? "a list of" : "a single",
+                type_names[type]);
 }
 
 static bool get_single(TF_Operation *oper, const char *name, TF_AttrType type, TF_Code if_absent,
                        WireField *ret, TF_Status *status) {
-    const Attribute *attr = find(oper, name, if_absent, status);
+    Attribute attr;
     Items items;
-    return attr && attribute_open_as(attr, attr->value, type, false, &items, status) &&
+    return find(oper, name, if_absent, &attr, status) &&
+           attribute_open_as(&attr, attr.value, type, false, &items, status) &&
            items_next(&items, ret);
 }
 
 static bool get_list(TF_Operation *oper, const char *name, TF_AttrType type, TF_Code if_absent,
                      Items *ret, TF_Status *status) {
-    const Attribute *attr = find(oper, name, if_absent, status);
-    return attr && attribute_open_as(attr, attr->value, type, true, ret, status);
+    Attribute attr;
+    return find(oper, name, if_absent, &attr, status) &&
+           attribute_open_as(&attr, attr.value, type, true, ret, status);
 }
 
 // Names and metadata
@@ -70,20 +70,29 @@ int TF_OperationGetNumAttrs(TF_Operation *oper) {
     return oper ? oper->attr_count : 0;
 }
 
+static bool attr_at(TF_Operation *oper, int index, Attribute *ret) {
+    if (index < 0 || index >= TF_OperationGetNumAttrs(oper))
+        return false;
+    Wire rest = oper->attrs;
+    for (Wire skipped; index > 0; index--)
+        next_bytes(&rest, oper->attr_tag, &skipped);
+    return operation_next_attr(oper, &rest, ret);
+}
+
 int TF_OperationGetAttrNameLength(TF_Operation *oper, int index) {
-    bool exists = index >= 0 && index < TF_OperationGetNumAttrs(oper);
-    return exists ? (int)strlen(oper->attrs[index].name) : -1;
+    Attribute attr;
+    return attr_at(oper, index, &attr) ? (int)attr.name.size : -1;
 }
 
 void TF_OperationGetAttrName(TF_Operation *oper, int index, char *name, TF_Status *status) {
     status_reset(status);
-    int length = TF_OperationGetAttrNameLength(oper, index);
+    Attribute attr;
     if (!oper || !name)
         operation_check_named(oper, name, status);
-    else if (length < 0)
+    else if (!attr_at(oper, index, &attr))
         status_format(status, TF_OUT_OF_RANGE, "the operation has no attribute %d", index);
     else
-        memcpy(name, oper->attrs[index].name, (size_t)length);
+        memcpy(name, attr.name.data, attr.name.size);
 }
 
 // Of an empty list. One that the op does not declare counts as a list of integers.
@@ -113,10 +122,10 @@ static int64_t total_size(AttrReader reader) {
 
 TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation *oper, const char *name,
                                             TF_Status *status) {
-    const Attribute *attr = find(oper, name, TF_INVALID_ARGUMENT, status);
-    if (!attr)
+    Attribute attr;
+    if (!find(oper, name, TF_INVALID_ARGUMENT, &attr, status))
         return (TF_AttrMetadata){.list_size = -1, .total_size = -1};
-    AttrReader reader = attr_value_open(attr->value);
+    AttrReader reader = attr_value_open(attr.value);
     if (!reader.has_type)
         reader.type = declared_type(oper, name, status);
     return (TF_AttrMetadata){reader.is_list, reader.is_list ? reader.count : -1, reader.type,
@@ -125,11 +134,12 @@ TF_AttrMetadata TF_OperationGetAttrMetadata(TF_Operation *oper, const char *name
 
 void TF_OperationGetAttrValueProto(TF_Operation *oper, const char *name, TF_Buffer *value,
                                    TF_Status *status) {
-    const Attribute *attr = find(oper, name, TF_INVALID_ARGUMENT, status);
+    Attribute attr;
     CLEANUP(errand_done) Errand errand = {0};
     Wire bytes;
-    if (attr && check_result_buffer(value, "AttrValue", status) &&
-        attribute_fetch(oper, attr, &errand, &bytes, status))
+    if (find(oper, name, TF_INVALID_ARGUMENT, &attr, status) &&
+        check_result_buffer(value, "AttrValue", status) &&
+        attribute_fetch(oper, &attr, &errand, &bytes, status))
         buffer_fill(value, bytes.data, bytes.size, status);
 }
 
@@ -282,13 +292,14 @@ void TF_OperationGetAttrTensorShapeProtoList(TF_Operation *oper, const char *nam
 
 static void get_tensors(TF_Operation *oper, const char *name, bool is_list, TF_Tensor **values,
                         int max_count, TF_Status *status) {
-    const Attribute *attr = find(oper, name, TF_NOT_FOUND, status);
+    Attribute attr;
     CLEANUP(errand_done) Errand errand = {0};
     Wire value;
     Items items;
     WireField item;
-    if (!attr || !attribute_fetch(oper, attr, &errand, &value, status) ||
-        !attribute_open_as(attr, value, TF_ATTR_TENSOR, is_list, &items, status))
+    if (!find(oper, name, TF_NOT_FOUND, &attr, status) ||
+        !attribute_fetch(oper, &attr, &errand, &value, status) ||
+        !attribute_open_as(&attr, value, TF_ATTR_TENSOR, is_list, &items, status))
         return;
     for (int i = 0; i < max_count && items_next(&items, &item); i++) {
         values[i] = tensor_proto_read(item.bytes, status);

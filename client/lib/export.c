@@ -6,6 +6,7 @@
 #include "attributes.h"
 #include "base/util.h"
 #include "buffer.h"
+#include "node_def.h"
 #include "tensorflow/c/c_api_experimental.h"
 
 void exporter_done(Exporter *exporter) {
@@ -52,16 +53,16 @@ bool export_settings(Exporter *exporter, const TF_Operation *oper, const char *s
                      TF_Status *status) {
     Writer *writer = &exporter->writer;
     write_text(writer, NODE_DEVICE, *oper->device ? oper->device : NULL);
-    for (int at = 0; at < oper->attr_count; at++) {
-        const Attribute *attr = &oper->attrs[at];
+    Attribute attr;
+    for (Wire rest = oper->attrs; operation_next_attr(oper, &rest, &attr);) {
         Wire value;
-        if (!attribute_fetch(oper, attr, &exporter->errand, &value, status))
+        if (!attribute_fetch(oper, &attr, &exporter->errand, &value, status))
             return false;
-        bool is_colocation = streq(attr->name, COLOCATION_ATTR);
+        bool is_colocation = bytes_are(attr.name, COLOCATION_ATTR);
         size_t entry = write_open(writer, NODE_ATTR);
-        write_text(writer, ENTRY_KEY, attr->name);
+        write_wire(writer, ENTRY_KEY, attr.name);
         size_t opened = write_open(writer, ENTRY_VALUE);
-        if (*scope && (is_colocation || streq(attr->name, "frame_name")))
+        if (*scope && (is_colocation || bytes_are(attr.name, "frame_name")))
             write_scoped(writer, value, is_colocation ? COLOCATION_PREFIX : "", scope);
         else
             write_raw(writer, value.data, value.size);

@@ -154,17 +154,18 @@ static bool declare_results(Extraction *job) {
 // An argument keeps its node's annotations, and the shape of a placeholder.
 static void annotate_argument(Writer *writer, int position, const TF_Operation *oper) {
     CLEANUP(writer_done) Writer attrs = {0};
-    const Attribute *shape = operation_attr(oper, text_bytes("shape"));
-    if (shape && streq(oper->type, "Placeholder") && oper->outputs[0].type != TF_RESOURCE) {
+    Attribute shape;
+    if (operation_attr(oper, text_bytes("shape"), &shape) && streq(oper->type, "Placeholder") &&
+        oper->outputs[0].type != TF_RESOURCE) {
         CLEANUP(writer_done) Writer list = {0};
-        write_wire(&list, VALUE_LIST, shape->value);
+        write_wire(&list, VALUE_LIST, shape.value);
         write_entry(&attrs, ARG_ATTRS_ATTR, "_output_shapes", written(&list));
         writer->failed |= list.failed;
     }
-    for (int at = 0; at < oper->attr_count; at++) {
-        const Attribute *attr = &oper->attrs[at];
-        if (attr->name[0] == '_' && !attr->is_abridged)
-            write_entry(&attrs, ARG_ATTRS_ATTR, attr->name, attr->value);
+    Attribute attr;
+    for (Wire rest = oper->attrs; operation_next_attr(oper, &rest, &attr);) {
+        if (attr.name.size > 0 && attr.name.data[0] == '_' && !attr.is_abridged)
+            write_named(&attrs, ARG_ATTRS_ATTR, attr.name, attr.value);
     }
     writer->failed |= attrs.failed;
     if (attrs.size == 0)
@@ -198,15 +199,15 @@ static bool declare_argument(Extraction *job, int position) {
 
 // Each placeholder among a node's attributes becomes an attribute of the function.
 static bool declare_placeholders(Extraction *job, const TF_Operation *oper, Wire op_def) {
-    for (int at = 0; at < oper->attr_count; at++) {
-        const Attribute *attr = &oper->attrs[at];
-        Wire name = find_bytes(attr->value, VALUE_PLACEHOLDER), attr_def;
+    Attribute attr;
+    for (Wire rest = oper->attrs; operation_next_attr(oper, &rest, &attr);) {
+        Wire name = find_bytes(attr.value, VALUE_PLACEHOLDER), attr_def;
         if (name.size == 0 || find_named(written(&job->signature), OP_DEF_ATTR, name, &attr_def))
             continue;
-        if (!find_named(op_def, OP_DEF_ATTR, text_bytes(attr->name), &attr_def))
+        if (!find_named(op_def, OP_DEF_ATTR, attr.name, &attr_def))
             return FAIL(job->status, TF_UNIMPLEMENTED,
-                        "%s does not declare '%s', so it cannot be a placeholder", oper->type,
-                        attr->name);
+                        "%s does not declare '%.*s', so it cannot be a placeholder", oper->type,
+                        (int)attr.name.size, (const char *)attr.name.data);
         size_t opened = write_open(&job->signature, OP_DEF_ATTR);
         write_wire(&job->signature, ATTR_DEF_NAME, name);
         write_wire(&job->signature, ATTR_DEF_TYPE, find_bytes(attr_def, ATTR_DEF_TYPE));

@@ -117,8 +117,12 @@ void write_wire(Writer *writer, uint32_t tag, Wire bytes) {
 }
 
 void write_entry(Writer *writer, uint32_t tag, const char *key, Wire value) {
+    write_named(writer, tag, text_bytes(key), value);
+}
+
+void write_named(Writer *writer, uint32_t tag, Wire key, Wire value) {
     size_t opened = write_open(writer, tag);
-    write_text(writer, ENTRY_KEY, key);
+    write_wire(writer, ENTRY_KEY, key);
     write_wire(writer, ENTRY_VALUE, value);
     write_end(writer, opened);
 }

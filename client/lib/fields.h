@@ -38,6 +38,7 @@ void write_text(Writer *writer, uint32_t tag, const char *text);
 void write_wire(Writer *writer, uint32_t tag, Wire bytes);
 // An entry of a map from names.
 void write_entry(Writer *writer, uint32_t tag, const char *key, Wire value);
+void write_named(Writer *writer, uint32_t tag, Wire key, Wire value);
 
 Wire written(const Writer *writer);
 // Refuses a writer that has run out of memory.

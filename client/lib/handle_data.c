@@ -45,14 +45,14 @@ static int passed_input(TF_Output output) {
 }
 
 static void write_variable(Writer *writer, const TF_Operation *variable) {
-    const Attribute *shape = operation_attr(variable, text_bytes("shape"));
-    const Attribute *dtype = operation_attr(variable, text_bytes("dtype"));
-    if (!shape || !dtype)
+    Attribute shape, dtype;
+    if (!operation_attr(variable, text_bytes("shape"), &shape) ||
+        !operation_attr(variable, text_bytes("dtype"), &dtype))
         return;
     write_number(writer, HANDLE_IS_SET, true);
     size_t item = write_open(writer, HANDLE_ITEM);
-    write_wire(writer, ITEM_SHAPE, find_bytes(shape->value, VALUE_SHAPE));
-    write_number(writer, ITEM_DTYPE, find_number(dtype->value, VALUE_TYPE));
+    write_wire(writer, ITEM_SHAPE, find_bytes(shape.value, VALUE_SHAPE));
+    write_number(writer, ITEM_DTYPE, find_number(dtype.value, VALUE_TYPE));
     write_end(writer, item);
 }
 

@@ -113,22 +113,6 @@ static void read_outputs(Reading *reading, TF_Operation *oper) {
         oper->outputs[i] = read_output(reading, item.bytes);
 }
 
-static Attribute read_attr(Reading *reading, Wire message) {
-    Fields attr = fields_of(message);
-    return (Attribute){(const char *)keep(reading, attr.by_tag[tfd_Attr_name_tag].bytes).data,
-                       keep(reading, attr.by_tag[tfd_Attr_value_tag].bytes),
-                       attr.by_tag[tfd_Attr_abridged_tag].value};
-}
-
-static void read_attrs(Reading *reading, TF_Operation *oper) {
-    WireField item;
-    Items items = items_of(reading, tfd_Node_attrs_tag, WIRE_BYTES);
-    oper->attrs =
-        allocate(reading, reading->counts[items.tag], sizeof *oper->attrs, &oper->attr_count);
-    for (int i = 0; i < oper->attr_count && items_next(&items, &item); i++)
-        oper->attrs[i] = read_attr(reading, item.bytes);
-}
-
 static const char *keep_part(Reading *reading, uint32_t tag) {
     return (const char *)keep(reading, find_bytes(reading->parts[tag], tag)).data;
 }
@@ -143,10 +127,12 @@ static bool add_operation(Listing *listing, Reading *reading) {
                            .id = (uint32_t)(listing->first + all->count),
                            .name = keep_part(reading, tfd_Node_name_tag),
                            .type = keep_part(reading, tfd_Node_op_tag),
-                           .device = keep_part(reading, tfd_Node_device_tag)};
+                           .device = keep_part(reading, tfd_Node_device_tag),
+                           .attrs = keep(reading, reading->parts[tfd_Node_attrs_tag]),
+                           .attr_tag = tfd_Node_attrs_tag,
+                           .attr_count = reading->counts[tfd_Node_attrs_tag]};
     read_edges(reading, oper);
     read_outputs(reading, oper);
-    read_attrs(reading, oper);
     all->items[all->count++] = oper;
     return !reading->out_of_memory;
 }

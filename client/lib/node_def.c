@@ -13,7 +13,7 @@ bool node_def_find(Wire node_def, const char *name, Wire *ret) {
 
 bool attr_view_open(Wire node_def, const char *name, AttrView *ret, TF_Status *status) {
     status_reset(status);
-    *ret = (AttrView){{.name = name}, {.name = "", .attrs = &ret->attr, .attr_count = 1}};
-    return (name && node_def_find(node_def, name, &ret->attr.value)) ||
+    *ret = (AttrView){.oper = {.name = "", .attrs = node_def, .attr_tag = NODE_ATTR}};
+    return (name && operation_attr(&ret->oper, text_bytes(name), &ret->attr)) ||
            FAIL(status, TF_NOT_FOUND, "the node has no attribute '%s'", name ? name : "");
 }

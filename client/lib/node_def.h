@@ -9,7 +9,7 @@ bool bytes_are(Wire bytes, const char *text);
 // Gives an attribute's AttrValue, or false if there is none.
 bool node_def_find(Wire node_def, const char *name, Wire *ret);
 
-// One attribute, dressed as an operation so that TF_OperationGetAttr* can read it. It cannot move.
+// One attribute, and its node dressed as an operation so that TF_OperationGetAttr* can read it.
 typedef struct AttrView {
     Attribute attr;
     TF_Operation oper;

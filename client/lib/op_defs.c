@@ -149,11 +149,11 @@ int arg_length(const TF_Operation *oper, Wire arg_def) {
     Wire name = count_attr.size ? count_attr : find_bytes(arg_def, ARG_TYPE_LIST_ATTR);
     if (name.size == 0)
         return 1;
-    const Attribute *attr = operation_attr(oper, name);
-    if (!attr)
+    Attribute attr;
+    if (!operation_attr(oper, name, &attr))
         return 0;
-    uint64_t length = count_attr.size ? find_number(attr->value, VALUE_INT)
-                                      : (uint64_t)attr_value_open(attr->value).count;
+    uint64_t length = count_attr.size ? find_number(attr.value, VALUE_INT)
+                                      : (uint64_t)attr_value_open(attr.value).count;
     return length <= INT32_MAX ? (int)length : 0;
 }
 

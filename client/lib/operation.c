@@ -171,11 +171,26 @@ bool operation_update(TF_Operation *oper, const TF_Operation *newer) {
 
 // For the rest of the library
 
-const Attribute *operation_attr(const TF_Operation *oper, Wire name) {
-    for (int i = 0; i < oper->attr_count; i++)
-        if (bytes_equal(text_bytes(oper->attrs[i].name), name))
-            return &oper->attrs[i];
-    return NULL;
+static Attribute read_attr(Wire message) {
+    return (Attribute){find_bytes(message, tfd_Attr_name_tag),
+                       find_bytes(message, tfd_Attr_value_tag),
+                       find_number(message, tfd_Attr_abridged_tag)};
+}
+
+bool operation_attr(const TF_Operation *oper, Wire name, Attribute *ret) {
+    Wire message;
+    if (!find_named(oper->attrs, oper->attr_tag, name, &message))
+        return false;
+    *ret = read_attr(message);
+    return true;
+}
+
+bool operation_next_attr(const TF_Operation *oper, Wire *rest, Attribute *ret) {
+    Wire message;
+    if (!next_bytes(rest, oper->attr_tag, &message))
+        return false;
+    *ret = read_attr(message);
+    return true;
 }
 
 void port_write(Writer *writer, uint32_t tag, const TF_Operation *oper, int index) {

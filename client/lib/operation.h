@@ -34,8 +34,9 @@ typedef struct OperationOutput {
     Wire handle_data; // as the program has set it
 } OperationOutput;
 
+// It points into its operation's memory.
 typedef struct Attribute {
-    const char *name;
+    Wire name;
     Wire value;       // a serialized AttrValue
     bool is_abridged; // its tensors are large, and their elements are left with the daemon
 } Attribute;
@@ -51,7 +52,10 @@ struct TF_Operation {
     Edge *inputs;
     Edge *controls;
     OperationOutput *outputs;
-    Attribute *attrs;
+    // Few programs look at attributes, and a model has many, so they stay as they came: Attr
+    // messages, or the entries of a NodeDef's map, which have the same first two fields.
+    Wire attrs;
+    uint32_t attr_tag;
     int input_count;
     int control_count;
     int control_capacity; // or 0 if there is no room to spare
@@ -92,8 +96,10 @@ void operation_clear_controls(TF_Operation *oper);
 // Takes the attributes and outputs of a newer listing. False if that has lost an output.
 bool operation_update(TF_Operation *oper, const TF_Operation *newer);
 
-// NULL if it has no such attribute.
-const Attribute *operation_attr(const TF_Operation *oper, Wire name);
+// False if it has no such attribute.
+bool operation_attr(const TF_Operation *oper, Wire name, Attribute *ret);
+// Gives each attribute in turn, and then false. `rest` starts as the operation's `attrs`.
+bool operation_next_attr(const TF_Operation *oper, Wire *rest, Attribute *ret);
 
 // Write a Port, and a node's id as a field that may be 0.
 void port_write(Writer *writer, uint32_t tag, const TF_Operation *oper, int index);
