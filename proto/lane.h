@@ -27,6 +27,7 @@
 #include <stdatomic.h>
 
 #include "proto/frame.h"
+#include "proto/spin.h"
 
 typedef enum LaneEnd {
     LANE_CLIENT = 0,
@@ -49,28 +50,26 @@ typedef struct Mailbox {
     _Alignas(LANE_MESSAGE_OFFSET) uint8_t message[LANE_CAPACITY];
 } Mailbox;
 
-// Keeps a way of waiting out of use for longer each time that it fails to pay off.
-typedef struct Backoff {
-    unsigned skips;      // how many of the next waits do without it
-    unsigned next_skips; // what `skips` becomes at the next failure
-} Backoff;
-
 // One end's private view. It owns neither the mailbox nor the socket, which is a blocking one.
 typedef struct Lane {
     Mailbox *mailbox;
     int socket;
     LaneEnd end;
-    bool may_spin;    // false on one CPU, where the peer cannot run meanwhile
-    Backoff watching; // spinning without yielding
-    Backoff yielding;
+    bool may_spin; // false on one CPU, where the peer cannot run meanwhile
+    Spinner spinner;
 } Lane;
 
 void lane_init(Lane *lane, LaneEnd end, void *mailbox, int socket);
 
 // In this end's turn. `size` is not 0; `descriptor` is -1 for none, and stays the caller's.
-// After -EMSGSIZE nothing was sent; any other error of these two calls ends the lane.
+// After -EMSGSIZE nothing was sent; any other error of these calls ends the lane.
 int lane_send(Lane *lane, const void *message, size_t size, int descriptor);
 
 // Waits for the peer's message, and replaces `frame` with a private copy. -ECONNRESET if the peer
 // has gone, or shutdown() was called on the socket; -EPROTO if it broke the rules.
 int lane_receive(Lane *lane, Frame *frame);
+
+// The parts of that, for an end that watches several lanes at once.
+bool lane_has_turn(const Lane *lane);
+void lane_spin(Lane *lane);
+int lane_receive_without_spinning(Lane *lane, Frame *frame);

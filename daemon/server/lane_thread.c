@@ -1,88 +1,110 @@
-// The daemon's end of a lane. Each has a thread, which reads a request, serves it and replies, so
-// a run passes through no queue and no other thread, and a client that stalls holds up only its
-// own.
+// The daemon's end of a lane. A thread reads a request, serves it and replies, so a run passes
+// through no queue and no other thread. There are as many threads as lanes, so a client that stalls
+// holds up only its own.
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "proto/lane.h"
 #include "server/census.h"
+#include "server/desk.h"
 #include "server/handlers.h"
 #include "server/log.h"
 #include "server/thread.h"
 
 enum {
-    MAX_LANES_IN_WORKER = 1024
+    MAX_LANES_IN_WORKER = 1024,
+    // A lane goes to a desk while its requests, on the whole, take less than this. Longer ones gain
+    // more from a core each than they lose by switching threads.
+    QUICK_NS = 10 * 1000,
+    FORGIVEN_NS = 5 * QUICK_NS,
+    MAX_OVERTIME_NS = 400 * QUICK_NS,
 };
 
-typedef struct LaneThread {
+typedef struct ServedLane {
     Task task; // first, so that an exchange finds its lane
     Connection *connection;
     Handle *region;
-    Lane lane;
+    Visitor visitor;
     Frame frame;
     bool broken;
-} LaneThread;
+    int64_t overtime; // by which recent requests have passed QUICK_NS
+} ServedLane;
 
-static void lane_thread_free(LaneThread *thread) {
-    connection_remove_lane(thread->connection, thread->lane.socket);
-    close(thread->lane.socket);
-    frame_done(&thread->frame);
-    handle_unref(thread->region);
+static void served_lane_free(ServedLane *served) {
+    connection_remove_lane(served->connection, served->visitor.lane.socket);
+    close(served->visitor.lane.socket);
+    frame_done(&served->frame);
+    handle_unref(served->region);
     census.lanes--;
-    connection_unref(thread->connection);
-    free(thread);
+    connection_unref(served->connection);
+    free(served);
 }
 
-static bool send_frame(LaneThread *thread, const Frame *frame) {
+static bool send_frame(ServedLane *served, const Frame *frame) {
     return frame->size > 0 &&
-           lane_send(&thread->lane, frame->data, frame->size, frame_descriptor(frame)) == 0;
+           lane_send(&served->visitor.lane, frame->data, frame->size, frame_descriptor(frame)) == 0;
 }
 
 static Status *exchange(Task *task, Frame *event, Frame *ret_answer) {
-    LaneThread *thread = (LaneThread *)task;
-    if (thread->broken || !send_frame(thread, event) || lane_receive(&thread->lane, ret_answer)) {
-        thread->broken = true;
+    ServedLane *served = (ServedLane *)task;
+    if (served->broken || !send_frame(served, event) ||
+        lane_receive(&served->visitor.lane, ret_answer)) {
+        served->broken = true;
         return status_new(CODE_CANCELLED, "the lane has closed");
     }
     return NULL;
 }
 
-static Status *serve_request(LaneThread *thread) {
-    Task *task = &thread->task;
-    *task = (Task){.connection = thread->connection, .exchange = exchange, .frame = &thread->frame};
-    TRY(envelope_read(&thread->frame, &task->envelope));
+static Status *serve_request(ServedLane *served) {
+    Task *task = &served->task;
+    *task = (Task){.connection = served->connection, .exchange = exchange, .frame = &served->frame};
+    TRY(envelope_read(&served->frame, &task->envelope));
     if (task->envelope.id == 0 || task->envelope.kind == TFD__REQUEST__KIND_ANSWER)
         return status_invalid("expected a request with an id on the lane");
     TRY(task_begin(task));
     task_serve(task);
+    int64_t excess = monotonic_ns() - task->ticket.start_time - QUICK_NS;
+    served->overtime = min64(max64(served->overtime + excess, 0), MAX_OVERTIME_NS);
     return NULL;
 }
 
 // False when the lane has ended.
-static bool take_turn(LaneThread *thread) {
-    Frame *frame = &thread->frame;
-    if (lane_receive(&thread->lane, frame) < 0 || connection_is_closed(thread->connection))
+static bool take_turn(ServedLane *served) {
+    Frame *frame = &served->frame;
+    if (lane_receive_without_spinning(&served->visitor.lane, frame) < 0 ||
+        connection_is_closed(served->connection))
         return false;
-    Status *fault = serve_request(thread);
+    Status *fault = serve_request(served);
     if (fault) {
         failure_pack(0, fault, false, frame);
-        send_frame(thread, frame);
+        send_frame(served, frame);
         return false;
     }
     // A client whose connection has ended must learn that, and not that its run was cancelled.
-    if (thread->broken || connection_is_closed(thread->connection) || !send_frame(thread, frame))
+    if (served->broken || connection_is_closed(served->connection) || !send_frame(served, frame))
         return false;
     if (frame->capacity > LANE_CAPACITY || frame->has_descriptor)
         frame_done(frame);
     return true;
 }
 
+// The lane that this thread is to serve next, once that has a request or it is time to sleep.
+static ServedLane *await_request(ServedLane *served) {
+    Visitor *visitor = &served->visitor;
+    if (visitor->lane.may_spin && served->overtime < FORGIVEN_NS)
+        return (ServedLane *)((char *)desk_trade(visitor) - offsetof(ServedLane, visitor));
+    desk_leave(visitor);
+    lane_spin(&visitor->lane);
+    return served;
+}
+
 static void serve_lane(void *context) {
-    while (take_turn(context))
-        continue;
-    lane_thread_free(context);
+    ServedLane *served = context;
+    while (take_turn(served))
+        served = await_request(served);
+    desk_leave(&served->visitor);
+    served_lane_free(served);
 }
 
 static bool socket_has(int socket, int option, int expected) {
@@ -97,12 +119,12 @@ static Status *prepare_socket(int socket) {
     return fcntl(socket, F_SETFL, 0) < 0 ? status_from_errno(errno, "cannot make it block") : NULL;
 }
 
-static Status *lane_thread_start(LaneThread *thread) {
+static Status *start_serving(ServedLane *served) {
     if (++census.lanes > MAX_LANES_IN_WORKER)
         return status_new(CODE_RESOURCE_EXHAUSTED, "a user has at most %d lanes",
                           MAX_LANES_IN_WORKER);
-    TRY(connection_add_lane(thread->connection, thread->lane.socket));
-    return thread_start("tfd-lane", serve_lane, thread);
+    TRY(connection_add_lane(served->connection, served->visitor.lane.socket));
+    return thread_start("tfd-lane", serve_lane, served);
 }
 
 Status *handle_new_lane(Task *task) {
@@ -114,14 +136,15 @@ Status *handle_new_lane(Task *task) {
     if (region->region->size < LANE_MAILBOX_SIZE)
         return status_invalid("a lane's region must have at least %d bytes", LANE_MAILBOX_SIZE);
 
-    LaneThread *thread = calloc(1, sizeof *thread);
-    if (!thread)
+    ServedLane *served = calloc(1, sizeof *served);
+    if (!served)
         return status_no_memory();
-    thread->connection = connection_ref(task->connection);
-    thread->region = (Handle *)object_ref(&region->object);
-    lane_init(&thread->lane, LANE_DAEMON, region->region->data, frame_take_descriptor(task->frame));
-    Status *status = lane_thread_start(thread);
+    served->connection = connection_ref(task->connection);
+    served->region = (Handle *)object_ref(&region->object);
+    lane_init(&served->visitor.lane, LANE_DAEMON, region->region->data,
+              frame_take_descriptor(task->frame));
+    Status *status = start_serving(served);
     if (status)
-        lane_thread_free(thread);
+        served_lane_free(served);
     return status;
 }
