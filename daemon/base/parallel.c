@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdalign.h>
 
+#include "base/crew.h"
 #include "base/util.h"
 
 enum {
@@ -14,16 +15,30 @@ enum {
     MAX_SHARES = 64,
 };
 
+static _Thread_local struct {
+    int threads;
+    int index;
+    bool shares_loop;
+} self = {.threads = 1};
+
 int parallel_threads(void) {
-    return omp_in_parallel() ? 1 : omp_get_max_threads();
+    return self.shares_loop ? 1 : self.threads;
 }
 
 int parallel_thread_index(void) {
-    return omp_get_thread_num();
+    return self.index;
 }
 
 void parallel_set_threads(int threads) {
+    if (self.shares_loop)
+        return;
+    crew_dismiss();
+    self.threads = threads;
     omp_set_num_threads(threads);
+}
+
+void parallel_hand_to_openmp(void) {
+    parallel_set_threads(self.threads);
 }
 
 // A thread starts on its own share, whose data the previous loop has likely left in its cache. Then
@@ -40,11 +55,13 @@ typedef struct Loop {
     int64_t chunk;
     int64_t least; // to which chunks shrink near a share's end, so that all threads end together
     int share_count;
+    Share *shares;
+    _Atomic(Status *) failure;
 } Loop;
 
-static Status *take_chunks(const Loop *loop, Share *shares, int thread) {
+static Status *take_chunks(Loop *loop, int thread) {
     for (int i = 0; i < loop->share_count; i++) {
-        Share *share = &shares[(thread + i) % loop->share_count];
+        Share *share = &loop->shares[(thread + i) % loop->share_count];
         while (share->next < share->end) {
             TRY(cancel_check(loop->cancel));
             int64_t length = min64(loop->chunk, max64((share->end - share->next) / 2, loop->least));
@@ -56,24 +73,28 @@ static Status *take_chunks(const Loop *loop, Share *shares, int thread) {
     return NULL;
 }
 
-static Status *share_out(const Loop *loop, int64_t count) {
+static void take_part(void *context, int member) {
+    Loop *loop = context;
+    self.index = member;
+    self.shares_loop = true;
+    Status *status = take_chunks(loop, member);
+    self.shares_loop = false;
+    if (status)
+        status_free(atomic_exchange(&loop->failure, status));
+}
+
+static Status *share_out(Loop *loop, int64_t count) {
     Share shares[MAX_SHARES];
     int64_t length = (count - 1) / loop->share_count + 1;
     for (int i = 0; i < loop->share_count; i++) {
         atomic_init(&shares[i].next, i * length);
         shares[i].end = min64((i + 1) * length, count);
     }
+    loop->shares = shares;
     if (loop->share_count == 1)
-        return take_chunks(loop, shares, 0);
-    _Atomic(Status *) failure = NULL;
-    // The whole team always joins: libgomp ends the threads that a smaller region leaves out.
-#pragma omp parallel
-    {
-        Status *status = take_chunks(loop, shares, omp_get_thread_num());
-        if (status)
-            status_free(atomic_exchange(&failure, status));
-    }
-    return failure;
+        return take_chunks(loop, 0);
+    crew_run(loop->share_count < MAX_SHARES ? loop->share_count : self.threads, take_part, loop);
+    return loop->failure;
 }
 
 Status *parallel_for_cancellable(const Cancel *cancel, int64_t count, double item_cost,

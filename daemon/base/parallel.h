@@ -23,3 +23,6 @@ int parallel_thread_index(void);
 // leads the team runs anything with more than one.
 int parallel_threads(void);
 void parallel_set_threads(int threads);
+
+// Comes before each use of OpenMP that does not go through this file, such as oneDNN's.
+void parallel_hand_to_openmp(void);

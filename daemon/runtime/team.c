@@ -91,6 +91,7 @@ static void *lead(void *unused) {
         work_and_watch();
         sem_post(&team.finish);
     }
+    parallel_set_threads(1);
     return NULL;
 }
 

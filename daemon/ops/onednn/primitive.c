@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/parallel.h"
+
 static dnnl_engine_t engine;
 static dnnl_status_t engine_status;
 
@@ -77,6 +79,7 @@ Status *primitive_run(const Primitive *primitive, Binding *binding, const Argume
                                                 DNNL_MEMORY_NONE)));
         TRY(onednn_check(dnnl_memory_set_data_handle(bound->memory, (void *)arguments[i].data)));
     }
+    parallel_hand_to_openmp();
     TRY(onednn_check(
         dnnl_primitive_execute(primitive->handle, binding->stream, count, binding->arguments)));
     return onednn_check(dnnl_stream_wait(binding->stream));
