@@ -8,6 +8,7 @@
 enum {
     NO_SLOT = -1,
     FLAGGED_INPUTS = 32, // how many have a bit in `spent_inputs` and `expiring_inputs`
+    TINY_SIZE = 16,      // of a scalar, a list of axes and the like, in bytes
 };
 
 typedef struct Assembly {
@@ -147,6 +148,33 @@ static Status *add_releases(Assembly *assembly) {
     return NULL;
 }
 
+static bool is_tiny_constant(const Value *value) {
+    const Tensor *tensor = &value->tensor;
+    return tensor->buffer && dtype_is_plain(tensor->dtype) && tensor_bytes(tensor) <= TINY_SIZE;
+}
+
+// These lie all over the heap, where each would cost a long plan a cache miss on every run.
+static Status *gather_tiny_constants(Assembly *assembly) {
+    size_t count = 0;
+    for (int slot = 0; slot < assembly->plan->slot_count; slot++)
+        count += is_tiny_constant(assembly->value_of[slot]);
+    if (count < 2)
+        return NULL;
+    CLEANUP(buffer_unrefp) Buffer *together = NULL;
+    TRY(buffer_new(count * TINY_SIZE, &together));
+    char *next = together->data;
+    for (int slot = 0; slot < assembly->plan->slot_count; slot++) {
+        if (!is_tiny_constant(assembly->value_of[slot]))
+            continue;
+        Tensor *tensor = &assembly->value_of[slot]->tensor;
+        tensor->data = memcpy(next, tensor->data, tensor_bytes(tensor));
+        buffer_unref(tensor->buffer);
+        tensor->buffer = buffer_ref(together);
+        next += TINY_SIZE;
+    }
+    return NULL;
+}
+
 // Frees each weight as soon as all its users have packed it, which keeps the peak low.
 static void drop_spent_inputs(const Instr *instr, uint32_t spent, WeightCache *weights) {
     for (int i = 0; i < instr->in_count && i < FLAGGED_INPUTS; i++) {
@@ -246,6 +274,7 @@ Status *assemble_plan(Plan *plan, Program *program, const Cancel *cancel) {
     TRY(add_steps(&assembly));
     TRY(add_feeds_and_fetches(&assembly));
     TRY(add_releases(&assembly));
+    TRY(gather_tiny_constants(&assembly));
     TRY(prepare_steps(&assembly, cancel));
     plan->slots = arena_alloc(&plan->arena, (size_t)plan->slot_count, sizeof(Slot));
     if (!plan->slots)

@@ -2,12 +2,20 @@
 
 #include "base/util.h"
 #include "runtime/assemble.h"
+#include "runtime/flow.h"
 #include "runtime/lower/lower.h"
 #include "runtime/passes/passes.h"
+
+// What a program must have for a pass to be worth a walk through it. No pass adds either.
+enum {
+    HAS_LOOP = 1 << 0,
+    HAS_PRODUCT = 1 << 1, // or another op with a `cost`
+};
 
 typedef struct Pass {
     const char *name;
     Status *(*run)(Program *program, const Cancel *cancel);
+    unsigned needs;
 } Pass;
 
 static const Pass optional_passes[] = {
@@ -16,13 +24,13 @@ static const Pass optional_passes[] = {
     {"simplify", simplify},
     {"index_rows", index_rows},
     {"find_activations", find_activations},
-    {"hoist", hoist},
-    {"rewrite_products", rewrite_products},
-    {"fuse", fuse},
-    {"fuse_expansions", fuse_expansions},
+    {"hoist", hoist, HAS_LOOP},
+    {"rewrite_products", rewrite_products, HAS_PRODUCT},
+    {"fuse", fuse, HAS_PRODUCT},
+    {"fuse_expansions", fuse_expansions, HAS_PRODUCT},
     {"fuse_pointwise", fuse_pointwise},
-    {"fuse_attention", fuse_attention},
-    {"pin_carried", pin_carried},
+    {"fuse_attention", fuse_attention, HAS_PRODUCT},
+    {"pin_carried", pin_carried, HAS_LOOP},
 };
 
 // Whether a list with commas has that item.
@@ -36,12 +44,23 @@ static bool is_listed(const char *list, const char *name) {
     return false;
 }
 
+static unsigned features_of(const Program *program) {
+    unsigned features = 0;
+    for (size_t i = 0; i < program->instr_count; i++) {
+        const Op *op = program->instrs[i]->op;
+        features |= (op == &loop_op ? HAS_LOOP : 0) | (op && op->cost ? HAS_PRODUCT : 0);
+    }
+    return features;
+}
+
 static Status *optimize(Program *program, const Cancel *cancel) {
     const char *skipped = getenv("TFD_SKIP_PASSES");
+    unsigned features = features_of(program);
     for (size_t i = 0; i < COUNT_OF(optional_passes); i++) {
-        if (is_listed(skipped, "all") || is_listed(skipped, optional_passes[i].name))
+        const Pass *pass = &optional_passes[i];
+        if (pass->needs & ~features || is_listed(skipped, "all") || is_listed(skipped, pass->name))
             continue;
-        TRY(optional_passes[i].run(program, cancel));
+        TRY(pass->run(program, cancel));
         TRY(prune(program));
     }
     return NULL;

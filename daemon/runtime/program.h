@@ -12,19 +12,21 @@
 typedef struct Instr Instr;
 typedef struct Value Value;
 
+// What each prune reads comes first, and then a tensor's long shape, to touch few cache lines.
 struct Value {
     int id;
-    Tensor tensor;      // what is known of it; a constant has `data`, and owns a reference to it
-    Instr *producer;    // NULL for a feed, and for a constant that no instruction gave
     int index;          // among the producer's outputs
+    Instr *producer;    // NULL for a feed, and for a constant that no instruction gave
     Value *replacement; // stands for this value from now on
+
+    // As of the last prune.
+    Instr *last_user; // NULL if it is only fetched
+    int use_count;    // counting fetches
+
+    Tensor tensor; // what is known of it; a constant has `data`, and owns a reference to it
     // Of a fused op's weights: what `tensor` is still to be multiplied by, so no pass may read its
     // elements. That is left to the last moment, or a plan would need a copy of all its weights.
     const Scaling *scaling;
-
-    // As of the last prune.
-    int use_count;    // counting fetches
-    Instr *last_user; // NULL if it is only fetched
 };
 
 typedef enum Outlook {

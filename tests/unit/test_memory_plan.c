@@ -32,6 +32,22 @@ START_TEST(a_total_that_overflows_is_refused) {
 }
 END_TEST
 
+START_TEST(thousands_of_gaps_are_all_used_again) {
+    enum {
+        GAPS = 3000
+    };
+    static MemoryBlock blocks[3 * GAPS];
+    for (int i = 0; i < GAPS; i++) {
+        blocks[2 * i] = (MemoryBlock){128, 0, 1};
+        blocks[2 * i + 1] = (MemoryBlock){64, 0, 3};
+        blocks[2 * GAPS + i] = (MemoryBlock){128, 2, 3};
+    }
+    size_t size = 0;
+    ck_assert_ptr_null(memory_plan(blocks, COUNT_OF(blocks), &size));
+    ck_assert_uint_eq(size, GAPS * (128 + 64));
+}
+END_TEST
+
 static bool collide(const MemoryBlock *a, const MemoryBlock *b) {
     return a->size > 0 && b->size > 0 && a->first <= b->last && b->first <= a->last &&
            a->offset < b->offset + b->size && b->offset < a->offset + a->size;
@@ -60,6 +76,7 @@ Suite *test_suite(void) {
     TCase *tcase = tcase_create("memory plan");
     tcase_add_test(tcase, a_chain_needs_room_for_two_links);
     tcase_add_test(tcase, neighbouring_gaps_join);
+    tcase_add_test(tcase, thousands_of_gaps_are_all_used_again);
     tcase_add_test(tcase, a_total_that_overflows_is_refused);
     tcase_add_loop_test(tcase, blocks_in_use_together_never_overlap, 0, 5);
     suite_add_tcase(suite, tcase);

@@ -179,10 +179,23 @@ static int compare_stages(const void *a, const void *b, void *walk) {
     return (x->position > y->position) - (x->position < y->position);
 }
 
+static bool is_write(const Node *node) {
+    return node->op && (node->op->flags & OP_WRITES_STATE);
+}
+
+static bool has_write(const Order *order) {
+    for (size_t i = 0; i < order->visit_count; i++)
+        if (is_write(order->visits[i].node))
+            return true;
+    return false;
+}
+
 // TensorFlow starts each node as soon as it is ready, and graphs lean on that: a read that no edge
 // orders against a write is over before the write's value has been computed.
 static void delay_writes(Walk *walk) {
     Order *order = walk->order;
+    if (!has_write(order))
+        return;
     for (size_t i = 0; i < order->visit_count; i++) {
         const Node *node = order->visits[i].node;
         Vertex *vertex = vertex_of(walk, node);
@@ -192,10 +205,9 @@ static void delay_writes(Walk *walk) {
             int stage = source ? vertex_of(walk, source)->stage : 0;
             vertex->stage = (int)max64(vertex->stage, stage + stage % 2);
         }
-        vertex->stage += node->op && (node->op->flags & OP_WRITES_STATE);
+        vertex->stage += is_write(node);
     }
-    if (order->visit_count > 0)
-        qsort_r(order->visits, order->visit_count, sizeof(Visit), compare_stages, walk);
+    qsort_r(order->visits, order->visit_count, sizeof(Visit), compare_stages, walk);
 }
 
 // Two imports of one graph have the same frame names. So each Enter starts a frame of its own, and

@@ -11,17 +11,20 @@
 // A constant that is far larger than what it is made from is better made in each run's arena.
 #define FOLD_FREELY_BYTES ((size_t)4 << 20)
 #define FOLD_GROWTH 8
+// Real loops settle in a few. One that passes a shape along its carried values, one on each walk,
+// would take quadratic time.
+#define MAX_LOOP_WALKS 32
 
 typedef struct Propagation {
     Program *program;
     Host host;
     Operands operands;
-    bool *loop_entered; // by position
+    int *walks; // of each loop so far, by its position
 } Propagation;
 
 static void propagation_done(Propagation *propagation) {
     operands_done(&propagation->operands);
-    free(propagation->loop_entered);
+    free(propagation->walks);
 }
 
 static const Shape *input_shape(const Instr *instr, int index) {
@@ -98,11 +101,20 @@ static bool widen_carried(Instr *loop, const Instr *source) {
 
 static void visit_loop(Propagation *propagation, Instr *loop) {
     // An inner loop keeps what it has learnt, or nested loops would take exponential time.
-    if (!propagation->loop_entered[loop->position])
+    if (propagation->walks[loop->position] == 0) {
         for (int i = 0; i < loop->out_count; i++)
             loop->out[i]->tensor.shape = *input_shape(loop, i);
-    propagation->loop_entered[loop->position] = true;
+        propagation->walks[loop->position] = 1;
+    }
     widen_carried(loop, loop);
+}
+
+// Returns the position of the loop's body.
+static size_t walk_again(Propagation *propagation, Instr *loop) {
+    if (++propagation->walks[loop->position] >= MAX_LOOP_WALKS)
+        for (int i = 0; i < loop->out_count; i++)
+            loop->out[i]->tensor.shape = shape_unknown();
+    return (size_t)loop->position + 1;
 }
 
 static bool can_fold(const Instr *instr, const Operands *operands) {
@@ -178,7 +190,7 @@ static Status *visit(Propagation *propagation, size_t *position) {
     else if (instr->op == &exit_op)
         instr->out[0]->tensor.shape = *input_shape(instr, 0);
     else if (instr->op == &repeat_op && widen_carried(instr->partner, instr))
-        *position = (size_t)instr->partner->position + 1;
+        *position = walk_again(propagation, instr->partner);
     else if (instr->op && instr->op != &repeat_op)
         return visit_op(propagation, instr);
     return NULL;
@@ -189,9 +201,9 @@ Status *propagate(Program *program, const Cancel *cancel) {
     Propagation propagation = {
         .program = program,
         .host = {.cancel = cancel},
-        .loop_entered = calloc(program->instr_count + 1, sizeof(bool)),
+        .walks = calloc(program->instr_count + 1, sizeof(int)),
     };
-    if (!propagation.loop_entered)
+    if (!propagation.walks)
         return status_no_memory();
     for (size_t position = 0; position < program->instr_count;) {
         TRY(visit(&propagation, &position));

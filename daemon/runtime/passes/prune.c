@@ -130,18 +130,7 @@ static void drop_unused_carried(Instr *loop, const Marks *marks) {
         loop->partner->in_count = loop->partner->out_count = kept;
 }
 
-static void sweep(Program *program, const Marks *marks) {
-    size_t kept = 0;
-    for (size_t i = 0; i < program->instr_count; i++) {
-        Instr *instr = program->instrs[i];
-        if (!marks->instrs[i])
-            continue;
-        if (instr->op == &loop_op)
-            drop_unused_carried(instr, marks);
-        instr->position = (int)kept;
-        program->instrs[kept++] = instr;
-    }
-    program->instr_count = kept;
+static void sweep_values(Program *program, const Marks *marks) {
     for (size_t i = 0; i < program->value_count; i++) {
         Value *value = program->values[i];
         value->use_count = 0;
@@ -149,18 +138,30 @@ static void sweep(Program *program, const Marks *marks) {
         if (!marks->values[i])
             tensor_done(&value->tensor);
     }
-}
-
-static void count_uses(Program *program) {
-    for (size_t i = 0; i < program->instr_count; i++) {
-        Instr *instr = program->instrs[i];
-        for (int k = 0; k < instr->in_count; k++) {
-            instr->in[k]->use_count++;
-            instr->in[k]->last_user = instr;
-        }
-    }
     for (int i = 0; i < program->fetch_count; i++)
         program->fetches[i].value->use_count++;
+}
+
+static void count_uses(Instr *instr) {
+    for (int k = 0; k < instr->in_count; k++) {
+        instr->in[k]->use_count++;
+        instr->in[k]->last_user = instr;
+    }
+}
+
+static void sweep_instrs(Program *program, const Marks *marks) {
+    size_t kept = 0;
+    for (size_t i = 0; i < program->instr_count; i++) {
+        Instr *instr = program->instrs[i];
+        if (!marks->instrs[i])
+            continue;
+        if (instr->op == &loop_op)
+            drop_unused_carried(instr, marks);
+        count_uses(instr);
+        instr->position = (int)kept;
+        program->instrs[kept++] = instr;
+    }
+    program->instr_count = kept;
 }
 
 Status *prune(Program *program) {
@@ -175,7 +176,7 @@ Status *prune(Program *program) {
         return status_no_memory();
     apply_replacements(program);
     mark_needed(&marks, program);
-    sweep(program, &marks);
-    count_uses(program);
+    sweep_values(program, &marks);
+    sweep_instrs(program, &marks);
     return NULL;
 }
