@@ -1,5 +1,7 @@
 #include "runtime/assemble.h"
 
+#include <malloc.h>
+
 #include "base/util.h"
 #include "ops/weight_cache.h"
 #include "runtime/flow.h"
@@ -9,6 +11,7 @@ enum {
     NO_SLOT = -1,
     FLAGGED_INPUTS = 32, // how many have a bit in `spent_inputs` and `expiring_inputs`
     TINY_SIZE = 16,      // of a scalar, a list of axes and the like, in bytes
+    LARGE_COPY_SIZE = 1 << 20,
 };
 
 typedef struct Assembly {
@@ -229,18 +232,29 @@ static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, const Or
     return NULL;
 }
 
+// Scaled weights that have been packed leave a hole in the heap, which would stay in memory beside
+// the arena that the plan's first run is about to take.
+static void return_hole(size_t size) {
+    if (size >= LARGE_COPY_SIZE)
+        malloc_trim(0);
+}
+
 static Status *prepare_steps(Assembly *assembly, const Cancel *cancel) {
     CLEANUP(operands_done) Operands operands = {0};
+    size_t largest_copy = 0;
     for (size_t i = 0; i < assembly->program->instr_count; i++) {
         Step *step = assembly->step_of[i] < 0 ? NULL : &assembly->plan->steps[assembly->step_of[i]];
         const Instr *instr = assembly->program->instrs[i];
         CLEANUP(origin_done) Origin origin = {0};
         for (int k = 0; k < instr->in_count; k++)
             TRY(scale_input(instr->in[k], assembly->plan->weights, &origin));
+        if (origin.scaling && tensor_bytes(&origin.tensor) > largest_copy)
+            largest_copy = tensor_bytes(&origin.tensor);
         if (step && !step->is_dynamic)
             TRY(prepare_step(assembly->plan, step, instr, &origin, &operands, cancel));
         TRY(cancel_check(cancel));
     }
+    return_hole(largest_copy);
     return NULL;
 }
 
