@@ -129,29 +129,34 @@ static void publish(Node *node, const Node *edited) {
     node->superseded = edited->superseded;
 }
 
-static Status *edit_node(Graph *graph, Node *node, const Edit *edit) {
+// The caller's nodes may be an original's, so they are found again by their ids.
+static Status *edit_node(Graph *graph, int id, Edit edit) {
+    TRY(graph_own_nodes_locked(graph));
+    Node *node = (Node *)graph->nodes[id];
+    if (edit.source.node)
+        edit.source.node = graph->nodes[edit.source.node->id];
     CLEANUP(loan_done) Loan loan = loan_from(graph);
     Node edited = *node;
     edited.revision = graph->revision + 1;
     edited.superseded = arena_copy(&loan.arena, node, 1, sizeof *node);
     if (!edited.superseded)
         return status_no_memory();
-    TRY(apply(&edited, edit, &loan.arena));
+    TRY(apply(&edited, &edit, &loan.arena));
     loan_keep(&loan);
 
     pthread_mutex_lock(&graph->showing);
     graph->matches_original = false;
     publish(node, &edited);
     graph->revision++;
-    graph->is_rewired |= edit->kind != EDIT_REFINE_SHAPE && edit->kind != EDIT_SET_HELD_SHAPE &&
-                         edit->kind != EDIT_SET_DEVICE;
+    graph->is_rewired |= edit.kind != EDIT_REFINE_SHAPE && edit.kind != EDIT_SET_HELD_SHAPE &&
+                         edit.kind != EDIT_SET_DEVICE;
     pthread_mutex_unlock(&graph->showing);
     return NULL;
 }
 
 Status *graph_edit(Graph *graph, const Node *node, const Edit *edit) {
     pthread_mutex_lock(&graph->editing);
-    Status *status = edit_node(graph, (Node *)node, edit);
+    Status *status = edit_node(graph, node->id, *edit);
     pthread_mutex_unlock(&graph->editing);
     return status_prefix(status, "node '%s' (%s)", node->name, node->type);
 }

@@ -126,7 +126,7 @@ static Status *show(Graph *graph, Node *nodes, int node_count, const Library *fu
     if (functions)
         TRY(library_merge(&graph->library, functions));
     for (int i = 0; i < node_count; i++) {
-        graph->nodes[nodes[i].id] = &nodes[i];
+        graph->nodes[graph->node_count + i] = original ? original->nodes[i] : &nodes[i];
         if (keeps_names)
             map_put_text(&graph->nodes_by_name, nodes[i].name, &nodes[i]);
     }
@@ -155,7 +155,7 @@ Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *f
     return commit(graph, nodes, node_count, functions, NULL, loan);
 }
 
-Status *graph_commit_copies(Graph *graph, const Graph *original, Node *nodes,
-                            const Library *functions, Loan *loan) {
-    return commit(graph, nodes, original->node_count, functions, original, loan);
+Status *graph_commit_original(Graph *graph, const Graph *original, const Library *functions,
+                              Loan *loan) {
+    return commit(graph, NULL, original->node_count, functions, original, loan);
 }

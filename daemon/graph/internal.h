@@ -56,9 +56,11 @@ void loan_done(Loan *loan);
 // caller has checked that the names are free. On failure nothing has changed.
 Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,
                      Loan *loan);
-// The same for an empty graph, with copies of all the nodes of `original`.
-Status *graph_commit_copies(Graph *graph, const Graph *original, Node *nodes,
-                            const Library *functions, Loan *loan);
+// The same for an empty graph, with the very nodes of `original`.
+Status *graph_commit_original(Graph *graph, const Graph *original, const Library *functions,
+                              Loan *loan);
+// graph_own_nodes, for the holder of `editing`.
+Status *graph_own_nodes_locked(Graph *graph);
 
 // Gives a copy of a node arrays of its own for its edges, which still lead where they did.
 Status *node_own_edges(Node *node, Arena *arena);

@@ -38,16 +38,6 @@ bool graph_is_empty(Graph *graph) {
     return graph_node_count(graph) == 0 && graph_function_count(graph) == 0;
 }
 
-// `nodes` are the copies, by id.
-static Status *copy_edges(Node *node, const Node *nodes, Arena *arena) {
-    TRY(node_own_edges(node, arena));
-    for (int i = 0; i < node->input_count; i++)
-        node->inputs[i].source.node = &nodes[node->inputs[i].source.node->id];
-    for (int i = 0; i < node->control_count; i++)
-        node->controls[i] = &nodes[node->controls[i]->id];
-    return NULL;
-}
-
 // Each copy builds its own bodies, in which its client's ops may appear.
 static Status *copy_library(Library *library, Graph *original, Arena *arena) {
     TRY(library_merge(library, &original->library));
@@ -65,20 +55,14 @@ static Status *fill(Graph *graph, Graph *original, Object *keeper) {
     if (!graph_is_empty(graph))
         return status_invalid("a model can be loaded only into an empty graph");
     CLEANUP(loan_done) Loan loan = loan_from(graph);
-    int count = original->node_count;
-    Node *nodes = arena_alloc(&loan.arena, (size_t)count, sizeof *nodes);
-    if (!nodes || !arena_hold(&loan.arena, keeper))
+    if (!arena_hold(&loan.arena, keeper))
         return status_no_memory();
-    for (int id = 0; id < count; id++) {
-        nodes[id] = *original->nodes[id];
-        TRY(copy_edges(&nodes[id], nodes, &loan.arena));
-    }
     CLEANUP(library_done) Library library = {.producer = original->library.producer};
     pthread_mutex_lock(&original->instantiating);
     Status *status = copy_library(&library, original, &loan.arena);
     pthread_mutex_unlock(&original->instantiating);
     TRY(status);
-    TRY(graph_commit_copies(graph, original, nodes, &library, &loan));
+    TRY(graph_commit_original(graph, original, &library, &loan));
     graph->keeper = keeper;
     graph->matches_original = true;
     return NULL;
@@ -87,6 +71,48 @@ static Status *fill(Graph *graph, Graph *original, Object *keeper) {
 Status *graph_copy_original(Graph *graph, Graph *original, Object *keeper) {
     pthread_mutex_lock(&graph->editing);
     Status *status = fill(graph, original, keeper);
+    pthread_mutex_unlock(&graph->editing);
+    return status;
+}
+
+// `nodes` are the copies, by id.
+static Status *copy_edges(Node *node, const Node *nodes, Arena *arena) {
+    TRY(node_own_edges(node, arena));
+    for (int i = 0; i < node->input_count; i++)
+        node->inputs[i].source.node = &nodes[node->inputs[i].source.node->id];
+    for (int i = 0; i < node->control_count; i++)
+        node->controls[i] = &nodes[node->controls[i]->id];
+    return NULL;
+}
+
+static bool borrows_nodes(const Graph *graph) {
+    const Graph *original = graph->original;
+    return original && original->node_count > 0 && graph->nodes[0] == original->nodes[0];
+}
+
+Status *graph_own_nodes_locked(Graph *graph) {
+    if (!borrows_nodes(graph))
+        return NULL;
+    CLEANUP(loan_done) Loan loan = loan_from(graph);
+    int count = graph->original->node_count;
+    Node *nodes = arena_alloc(&loan.arena, (size_t)count, sizeof *nodes);
+    if (!nodes)
+        return status_no_memory();
+    for (int id = 0; id < count; id++) {
+        nodes[id] = *graph->nodes[id];
+        TRY(copy_edges(&nodes[id], nodes, &loan.arena));
+    }
+    loan_keep(&loan);
+    pthread_mutex_lock(&graph->showing);
+    for (int id = 0; id < count; id++)
+        graph->nodes[id] = &nodes[id];
+    pthread_mutex_unlock(&graph->showing);
+    return NULL;
+}
+
+Status *graph_own_nodes(Graph *graph) {
+    pthread_mutex_lock(&graph->editing);
+    Status *status = graph_own_nodes_locked(graph);
     pthread_mutex_unlock(&graph->editing);
     return status;
 }

@@ -1,6 +1,6 @@
 // One import that serves many clients. The original is never edited. Each client has a copy, which
 // it may edit like any graph, and which borrows the original's attributes, tensors, functions and
-// index of names.
+// index of names, and until it changes its nodes too.
 #pragma once
 
 #include "graph/graph.h"
@@ -16,6 +16,10 @@ bool graph_is_empty(Graph *graph);
 
 // Fills `graph`, which must be empty. It holds a reference to `keeper`, which keeps the original.
 Status *graph_copy_original(Graph *graph, Graph *original, Object *keeper);
+
+// Gives a copy nodes of its own, and does nothing to any other graph. Call it before looking up the
+// nodes that new ones are to have edges from, or those edges will not show later edits.
+Status *graph_own_nodes(Graph *graph);
 
 // NULL for a graph that is no copy. Borrowed.
 Object *graph_keeper(Graph *graph);

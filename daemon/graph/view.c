@@ -112,19 +112,10 @@ static const Graph *sound_original(Graph *copy) {
 // An original's nodes never change, so an empty view needs no copies of them.
 static Status *borrow_original(Graph *view, int node_count) {
     const Graph *original = view->node_count == 0 ? sound_original(view->source) : NULL;
-    if (!original || node_count == 0 || node_count != original->node_count)
+    if (!original || node_count != original->node_count)
         return NULL;
-    const Node **nodes = calloc((size_t)node_count, sizeof *nodes);
-    if (!nodes)
-        return status_no_memory();
-    memcpy(nodes, original->nodes, (size_t)node_count * sizeof *nodes);
-    pthread_mutex_lock(&view->showing);
-    free(view->nodes);
-    view->nodes = nodes;
-    view->node_capacity = (size_t)node_count;
-    view->node_count = node_count;
-    pthread_mutex_unlock(&view->showing);
-    return NULL;
+    CLEANUP(loan_done) Loan loan = loan_from(view);
+    return graph_commit_original(view, original, NULL, &loan);
 }
 
 Status *graph_view_extend(Graph *view, int node_count, uint32_t revision) {

@@ -3,6 +3,7 @@
 
 #include "base/util.h"
 #include "graph/change.h"
+#include "graph/original.h"
 #include "model/frozen_graph.h"
 #include "proto/region.h"
 #include "server/client_nodes.h"
@@ -123,6 +124,7 @@ Status *handle_import_graph(Task *task) {
                              .shapes = client_shapes(task),
                              .ret_missing_count = &missing_count};
     TRY(task_find_graph(task, request->graph, &graph));
+    TRY(graph_own_nodes(graph));
     TRY(resolve_nodes(task, graph, request->control_inputs, request->n_control_inputs,
                       &options.controls));
     TRY(read_mappings(task, graph, &options));
@@ -154,6 +156,7 @@ Status *handle_add_node(Task *task) {
     const Tfd__AddNode *request = task->request.add_node;
     Graph *graph = NULL;
     TRY(task_find_graph(task, request->graph, &graph));
+    TRY(graph_own_nodes(graph));
     Argument *arguments = arena_alloc(&task->arena, request->n_arguments, sizeof *arguments);
     if (!arguments)
         return status_no_memory();

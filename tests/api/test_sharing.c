@@ -316,6 +316,29 @@ START_TEST(nodes_added_to_one_graph_are_its_own) {
 }
 END_TEST
 
+START_TEST(a_copy_knows_the_names_of_the_model) {
+    const char *directory = write_model("model", NARROW, 2, "init");
+    reopen(&first, directory);
+    TF_OperationDescription *twin = TF_NewOperation(first.graph, "NoOp", "note");
+    ck_assert_ptr_null(TF_FinishOperation(twin, status));
+    assert_status(status, TF_INVALID_ARGUMENT, "already");
+    ck_assert_int_eq(fetch_number(&first, "note"), 7);
+}
+END_TEST
+
+START_TEST(an_edit_after_a_run_does_not_reach_the_model) {
+    TF_Buffer *graph_def = make_frozen_graph(NARROW, 2);
+    first = open_graph_def(graph_def);
+    ck_assert_float_eq(weight_of(&first, NARROW, NARROW), 2);
+    TF_Input weights = {TF_GraphOperationByName(first.graph, "y"), 1};
+    TF_UpdateEdge(first.graph, find_output(first.graph, "x"), weights, status);
+    assert_ok(status);
+    second = open_graph_def(graph_def);
+    ck_assert_float_eq(weight_of(&second, NARROW, NARROW), 2);
+    TF_DeleteBuffer(graph_def);
+}
+END_TEST
+
 START_TEST(frozen_graphs_share_until_one_is_edited) {
     TF_Buffer *graph_def = make_frozen_graph(NARROW, 2), *other = make_frozen_graph(NARROW, 3);
     first = open_graph_def(graph_def);
@@ -471,6 +494,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, files_rewritten_in_place_are_never_stale, 0, 2);
     tcase_add_test(tcase, a_checkpoint_that_comes_or_goes_is_noticed);
     tcase_add_test(tcase, a_blank_session_on_a_loaded_graph_has_no_values);
+    tcase_add_test(tcase, a_copy_knows_the_names_of_the_model);
+    tcase_add_test(tcase, an_edit_after_a_run_does_not_reach_the_model);
     tcase_add_test(tcase, nodes_added_to_one_graph_are_its_own);
     tcase_add_test(tcase, frozen_graphs_share_until_one_is_edited);
     tcase_add_loop_test(tcase, each_process_runs_its_own_custom_op, 0, 2);
