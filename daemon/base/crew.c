@@ -18,8 +18,7 @@ void GOMP_parallel_end(void);
 
 enum {
     SPIN_NS = 500 * 1000, // as long as the team spins between regions
-    // Some 10 µs. A longer wait may be for the next run, whose caller needs this CPU first.
-    LOOKS_BEFORE_YIELDING = 512,
+    LOOKS_PER_CLOCK = 64,
 };
 
 // The lowest bit of a word that threads wait on.
@@ -29,8 +28,9 @@ enum {
 
 enum Orders {
     WORK_IS_OPEN = 1 << 1,
-    DISMISSED = 1 << 2,
-    ONE_ROUND = 1 << 3,
+    GIVE_WAY = 1 << 2,
+    DISMISSED = 1 << 3,
+    ONE_ROUND = 1 << 4,
 };
 
 enum {
@@ -56,19 +56,22 @@ static void relax(void) {
 }
 
 // Returns the new value.
-static uint32_t await_change(_Atomic uint32_t *word, uint32_t old) {
+static uint32_t await_change(_Atomic uint32_t *word, uint32_t old, bool yields) {
     int64_t give_up = 0;
-    for (unsigned looks = 0;; looks++) {
+    for (unsigned looks = 1;; looks++) {
         uint32_t seen = *word;
         if ((seen & ~HAS_SLEEPER) != old)
             return seen & ~HAS_SLEEPER;
-        if (looks < LOOKS_BEFORE_YIELDING)
-            relax();
-        else if (give_up == 0)
-            give_up = monotonic_ns() + SPIN_NS;
-        else if (monotonic_ns() < give_up)
+        if (yields)
             sched_yield();
-        else if (atomic_compare_exchange_strong(word, &seen, old | HAS_SLEEPER))
+        else
+            relax();
+        if (!yields && looks % LOOKS_PER_CLOCK != 0)
+            continue;
+        if (give_up == 0)
+            give_up = monotonic_ns() + SPIN_NS;
+        else if (monotonic_ns() >= give_up &&
+                 atomic_compare_exchange_strong(word, &seen, old | HAS_SLEEPER))
             syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, old | HAS_SLEEPER, NULL);
     }
 }
@@ -88,7 +91,7 @@ static void help(void *data) {
     Crew *crew = data;
     int member = omp_get_thread_num();
     for (uint32_t orders = 0; !(orders & DISMISSED);) {
-        orders = await_change(&crew->orders, orders);
+        orders = await_change(&crew->orders, orders, orders & GIVE_WAY);
         if (!(orders & WORK_IS_OPEN) || member >= crew->members)
             continue;
         crew->helpers += ONE_HELPER;
@@ -102,7 +105,7 @@ static void close_work(Crew *crew) {
     // Those who sleep need not hear of it.
     crew->orders &= ~WORK_IS_OPEN;
     for (uint32_t helpers = crew->helpers & ~HAS_SLEEPER; helpers > 0;)
-        helpers = await_change(&crew->helpers, helpers);
+        helpers = await_change(&crew->helpers, helpers, false);
     if (crew->helpers & HAS_SLEEPER)
         crew->helpers &= ~HAS_SLEEPER;
 }
@@ -120,6 +123,10 @@ void crew_run(int members, CrewWork *work, void *context) {
     crew->is_gathered = true;
     work(context, 0);
     close_work(crew);
+}
+
+void crew_give_way(void) {
+    own_crew.orders |= GIVE_WAY;
 }
 
 void crew_dismiss(void) {

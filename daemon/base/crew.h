@@ -10,5 +10,8 @@ typedef void CrewWork(void *context, int member);
 // time. So one call must do all the work, if need be. Returns when every call has.
 void crew_run(int members, CrewWork *work, void *context);
 
+// Until the next work, members yield their CPUs to any thread that wants one.
+void crew_give_way(void);
+
 // Ends the region, if there is one. OpenMP can then be used in the usual way, as oneDNN does.
 void crew_dismiss(void);

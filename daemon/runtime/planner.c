@@ -28,6 +28,7 @@ static const Pass optional_passes[] = {
     {"rewrite_products", rewrite_products, HAS_PRODUCT},
     {"fuse", fuse, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},
+    {"split_batches", split_batches, HAS_PRODUCT},
     {"fuse_pointwise", fuse_pointwise},
     {"fuse_attention", fuse_attention, HAS_PRODUCT},
     {"pin_carried", pin_carried, HAS_LOOP},
@@ -81,7 +82,7 @@ static Status *build_program(Program *program, const Planner *planner, const Run
 
 Status *plan_run(const Planner *planner, const RunRequest *request, int max_threads,
                  const Cancel *cancel, Plan **ret) {
-    CLEANUP(program_done) Program program = {0};
+    CLEANUP(program_done) Program program = {.max_threads = max_threads};
     CLEANUP(plan_unrefp) Plan *plan = NULL;
     bool wants_team = false;
     TRY(build_program(&program, planner, request, cancel));

@@ -77,9 +77,10 @@ typedef struct Program {
     Fetch *fetches;
     int feed_count;
     int fetch_count;
+    int max_threads; // that its plan may have
 } Program;
 
-// Starts from all zeros. Call program_done even after a failure.
+// Starts from all zeros but `max_threads`. Call program_done even after a failure.
 Status *program_init(Program *program);
 void program_done(Program *program);
 

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/cancel.h"
+#include "base/crew.h"
 #include "base/fpu.h"
 #include "base/parallel.h"
 #include "base/util.h"
@@ -89,6 +90,7 @@ static void *lead(void *unused) {
         if (team.threads != parallel_threads())
             resize(team.threads);
         work_and_watch();
+        crew_give_way();
         sem_post(&team.finish);
     }
     parallel_set_threads(1);

@@ -1,4 +1,4 @@
-// That the passes for sequence models apply, and that any of them can be left out. The conformance
+// That the passes for speed apply, and that any of them can be left out. The conformance
 // cases compare their answers with TensorFlow's.
 #include <math.h>
 #include <stdio.h>
@@ -80,6 +80,32 @@ static const char dense_layer[] =
     OP("argument", "RealDiv", "'z', 'root'") OP("erf", "Erf", "'argument'")
     OP("raised", "AddV2", "'one', 'erf'") OP("halved", "Mul", "'half', 'z'")
     OP("gelu", "Mul", "'halved', 'raised'") OP("y", "Cumsum", "'gelu', 'last'");
+
+#define ONES ATTR("strides", "list { i: [1, 1, 1, 1] }") ATTR("padding", "s: 'SAME'")
+#define MEAN_OVER(name, input, axes) OP_WITH(name, "Mean", "'" input "', '" axes "'", ATTR("keep_dims", "b: true"))
+#define IMAGE_LAYERS                                                                               \
+    PLACEHOLDER("x", "FLOAT", DIM(16) DIM(32) DIM(32) DIM(1))                                      \
+    WEIGHTS("w", DIM(1) DIM(1) DIM(1) DIM(32)) WEIGHTS("d", DIM(3) DIM(3) DIM(32) DIM(1))          \
+    INTS("pixels", 2, "1, 2") INTS("flat", 2, "16, 64") INT("last", -1) INT("first", 0)            \
+    OP_WITH("product", "Conv2D", "'x', 'w'", ONES) OP("wide", "Relu", "'product'")                 \
+    OP_WITH("blurred", "DepthwiseConv2dNative", "'wide', 'd'", ONES)                               \
+    OP("image", "Relu6", "'blurred'")
+#define JOINED_AND_POOLED(input)                                                                   \
+    OP_WITH("both", "ConcatV2", "'" input "', 'image', 'last'", ATTR("N", "i: 2"))                 \
+    MEAN_OVER("pooled", "both", "pixels") OP("rows", "Reshape", "'pooled', 'flat'")
+
+// Two values leave the loop, for ops that mix the items.
+static const char image_batch[] = IMAGE_LAYERS
+    MEAN_OVER("level", "image", "pixels") OP("gated", "Mul", "'image', 'level'")
+    JOINED_AND_POOLED("gated")
+    OP("running", "Cumsum", "'rows', 'first'") MEAN_OVER("overall", "level", "first")
+    OP_WITH("twice", "ConcatV2", "'overall', 'overall', 'last'", ATTR("N", "i: 2"))
+    OP("y", "Sub", "'running', 'twice'");
+
+// The items do not share this constant.
+static const char weighted_batch[] = IMAGE_LAYERS
+    WEIGHTS("factors", DIM(16) DIM(1) DIM(1) DIM(1)) OP("weighted", "Mul", "'image', 'factors'")
+    JOINED_AND_POOLED("weighted") OP("y", "Identity", "'rows'");
 // clang-format on
 
 static const struct {
@@ -90,11 +116,15 @@ static const struct {
                       "AddV2 PutRow Carry Repeat"},
     {attention_layer, "Reshape FusedMatMul Tanh Neg Square Attention"},
     {dense_layer, "Pointwise FusedMatMul Cumsum"},
+    {image_batch, "Blank Blank Cell Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
+                  "PutRow PutRow AddV2 Less Switch Carry Repeat Cumsum Mean ConcatV2 Sub"},
+    {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
 };
 
 static const char *const passes[] = {
     "simplify",         "share_results", "index_rows",     "find_activations", "hoist",
     "rewrite_products", "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
+    "fuse_expansions",  "split_batches",
 };
 
 typedef struct Outcome {
@@ -126,7 +156,7 @@ static Outcome run_without(const char *skipped) {
     CLEANUP(tensor_done) Tensor x = {0};
     must(tensor_new(DT_FLOAT, &tensor_named("x")->shape, &x));
     for (int i = 0; i < tensor_count(&x); i++)
-        ((float *)x.data)[i] = sinf((float)(i * i));
+        ((float *)x.data)[i] = sinf((float)(i * i % 9973));
     Planner planner = {graph};
     must(resources_new(&planner.resources));
     must(weight_cache_new(&planner.weights));

@@ -46,6 +46,9 @@ Status *fuse(Program *program, const Cancel *cancel);
 // Joins a fused 1x1 convolution with the depthwise one that follows it (ops/nn/expansion.h).
 Status *fuse_expansions(Program *program, const Cancel *cancel);
 
+// Takes a large batch of images through neighbouring layers a few at a time.
+Status *split_batches(Program *program, const Cancel *cancel);
+
 // Makes one op of neighbouring element-wise ops, with the slices that they read and the sums, means
 // and softmaxes along their last axis.
 Status *fuse_pointwise(Program *program, const Cancel *cancel);
