@@ -6,7 +6,7 @@
 #include "runtime/lower/lower.h"
 #include "runtime/passes/passes.h"
 
-// What a program must have for a pass to be worth a walk through it. No pass adds either.
+// What a program must have from the start for a pass to be worth a walk through it.
 enum {
     HAS_LOOP = 1 << 0,
     HAS_PRODUCT = 1 << 1, // or another op with a `cost`

@@ -1,6 +1,7 @@
 // Times every method that can compute each of some typical layers, in turns within one run. These
 // are the measurements behind the rules that choose a method. A ratio above 1 beats oneDNN.
 #include <math.h>
+#include <omp.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -275,6 +276,7 @@ static void measure(const Sample *sample) {
 
 int main(int argc, char **argv) {
     fpu_flush_denormals();
+    parallel_set_threads(omp_get_max_threads());
     printf("%-53s %9s  %-10s %s\n", "layer", "oneDNN us", "choice", "speed against oneDNN");
     for (size_t i = 0; i < COUNT_OF(samples); i++)
         if (argc < 2 || strstr(samples[i].name, argv[1]))

@@ -116,8 +116,8 @@ static const struct {
                       "AddV2 PutRow Carry Repeat"},
     {attention_layer, "Reshape FusedMatMul Tanh Neg Square Attention"},
     {dense_layer, "Pointwise FusedMatMul Cumsum"},
-    {image_batch, "Blank Blank Cell Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
-                  "PutRow PutRow AddV2 Less Switch Carry Repeat Cumsum Mean ConcatV2 Sub"},
+    {image_batch, "Blank Blank Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
+                  "PutRow PutRow AddV2 Less Switch Repeat Cumsum Mean ConcatV2 Sub"},
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
 };
 
