@@ -8,14 +8,14 @@
 typedef struct MapEntry {
     const void *key;
     size_t key_size;
-    uint64_t hash;
-    void *value; // NULL marks a free entry
+    uint32_t hash;
+    void *value;
 } MapEntry;
 
 // All zeros is an empty map.
 typedef struct Map {
-    MapEntry *entries;
-    size_t capacity;
+    MapEntry *entries; // `count` of them, in no order
+    size_t capacity;   // of the index that follows them
     size_t count;
 } Map;
 

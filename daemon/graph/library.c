@@ -88,9 +88,9 @@ static bool drafts_equal(const Draft *a, const Draft *b) {
 
 static bool results_equal(const Map *a, const Map *b) {
     bool equal = a->count == b->count;
-    for (size_t i = 0; equal && i < a->capacity; i++) {
+    for (size_t i = 0; equal && i < a->count; i++) {
         const MapEntry *entry = &a->entries[i];
-        equal = !entry->value || texts_equal(entry->value, map_get(b, entry->key, entry->key_size));
+        equal = texts_equal(entry->value, map_get(b, entry->key, entry->key_size));
     }
     return equal;
 }

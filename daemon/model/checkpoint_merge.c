@@ -25,9 +25,9 @@ static Status *adopt(Draft *draft, const Checkpoint *source, const char *prefix)
     const Map *rows = &checkpoint_index(source, &shard_count)->values;
     if (shard_count < 0 || shard_count > MAX_SHARDS - (int32_t)draft->shard_count)
         return status_invalid("a checkpoint cannot have that many shards");
-    for (size_t i = 0; i < rows->capacity; i++) {
+    for (size_t i = 0; i < rows->count; i++) {
         const MapEntry *row = &rows->entries[i];
-        if (row->value && row->key_size > 0)
+        if (row->key_size > 0)
             TRY(blame_tensor(adopt_entry(draft, row, shard_count),
                              &(TString){row->key, row->key_size}));
     }

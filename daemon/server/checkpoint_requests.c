@@ -40,10 +40,10 @@ Status *handle_list_checkpoint(Task *task) {
     TRY(open_checkpoint(&files, task->request.list_checkpoint->prefix, &checkpoint));
     TRY(task_reply_with(task, TFD__RESPONSE__KIND_OBJECTS, &reply));
     const Map *index = &checkpoint_index(checkpoint, &(int32_t){0})->values;
-    for (size_t i = 0; i < index->capacity; i++) {
+    for (size_t i = 0; i < index->count; i++) {
         Wire key = {index->entries[i].key, index->entries[i].key_size};
         // The header's key is empty, and a slice's starts with a zero.
-        if (index->entries[i].value && key.size > 0 && key.data[0] != 0)
+        if (key.size > 0 && key.data[0] != 0)
             TRY(list_tensor(task, checkpoint, key));
     }
     if (reply->n_objects > 0)

@@ -4,6 +4,7 @@ import json
 import re
 import statistics
 import tempfile
+from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import contenders
 import numpy as np
 import tensorflow as tf
-from contenders import Service, duration
+from contenders import Library, Service, duration
 
 # From the fed vector and a size, to the fetched tensor and its right value for a vector of ones.
 Builder = Callable[[Any, int], tuple[Any, Any]]
@@ -68,20 +69,34 @@ def peak_megabytes(service: Service) -> float:
     return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
 
+def measure(library: Library, folder: Path, seconds: float) -> tuple[float, float, float]:
+    """On a new daemon: the time to the first answer, that of a later run, and the peak memory."""
+    with contenders.serve(library) as service:
+        first, *runs = contenders.time_case(service, folder, seconds)
+        return first, statistics.median(runs), peak_megabytes(service)
+
+
+def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> list[list[float]]:
+    """For each size, the medians of rounds in which the sizes take turns."""
+    library = contenders.tfd(options.build)
+    samples: dict[int, list[tuple[float, float, float]]] = {size: [] for size in sizes}
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {size: Path(scratch, str(size)) for size in sizes}
+        for size, folder in folders.items():
+            folder.mkdir()
+            write_case(folder, build, size)
+        for size in contenders.in_turns(sizes, options.rounds):
+            samples[size].append(measure(library, folders[size], options.seconds))
+    return [list(map(statistics.median, zip(*rows, strict=True))) for rows in samples.values()]
+
+
 def main() -> None:
     options = contenders.argument_parser(__doc__).parse_args()
     print(f"{'':<22}{'to the first answer':>20}{'a later run':>14}{'peak memory':>14}")
     for build, base in SIZES.items():
-        rows = []
-        for size in (base, 10 * base):
-            with (
-                tempfile.TemporaryDirectory() as folder,
-                contenders.serve(contenders.tfd(options.build)) as service,
-            ):
-                write_case(Path(folder), build, size)
-                first, *runs = contenders.time_case(service, Path(folder), options.seconds)
-                run, memory = statistics.median(runs), peak_megabytes(service)
-            rows.append((first, run, memory))
+        sizes = [base, 10 * base]
+        rows = measure_sizes(build, sizes, options)
+        for size, (first, run, memory) in zip(sizes, rows, strict=True):
             label = f"{build.__name__} {size:,}"
             print(f"{label:<22}{duration(first):>20}{duration(run):>14}{memory:>11.0f} MB")
         growth = [large / small for small, large in zip(*rows, strict=True)]

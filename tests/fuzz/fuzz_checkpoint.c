@@ -24,11 +24,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!checkpoint)
         return 0;
     const Map *entries = &checkpoint_index(checkpoint, &(int32_t){0})->values;
-    for (size_t i = 0; i < entries->capacity; i++) {
+    for (size_t i = 0; i < entries->count; i++) {
         const MapEntry *entry = &entries->entries[i];
-        if (entry->key)
-            status_free(read_tensor(
-                checkpoint, &(TString){.data = entry->key, .size = entry->key_size}, &cancel));
+        status_free(read_tensor(checkpoint, &(TString){.data = entry->key, .size = entry->key_size},
+                                &cancel));
     }
     return 0;
 }
