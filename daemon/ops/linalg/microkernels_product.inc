@@ -12,6 +12,11 @@ INLINE void add_outer_product(Vector sums[][TILE_VECTORS], const float *const *l
     }
 }
 
+INLINE void fetch(const char **upcoming, int64_t step) {
+    __builtin_prefetch(*upcoming, 0, 2);
+    *upcoming += step;
+}
+
 // Sums a run, and fetches `fetch_step` more bytes from `*upcoming` for every two terms.
 INLINE void add_run(Vector sums[][TILE_VECTORS], const float *const *left, Run run,
                     const float *panel, int64_t panel_step, int rows, int vectors,
@@ -20,8 +25,7 @@ INLINE void add_run(Vector sums[][TILE_VECTORS], const float *const *left, Run r
     for (; k + 1 < run.end; k += 2, panel += 2 * panel_step) {
         add_outer_product(sums, left, k, panel, rows, vectors);
         add_outer_product(sums, left, k + 1, panel + panel_step, rows, vectors);
-        __builtin_prefetch(*upcoming, 0, 2);
-        *upcoming += fetch_step;
+        fetch(upcoming, fetch_step);
     }
     if (k < run.end)
         add_outer_product(sums, left, k, panel, rows, vectors);
@@ -31,12 +35,16 @@ INLINE void add_run(Vector sums[][TILE_VECTORS], const float *const *left, Run r
 // keeps several sets of them, and each takes its own part of the run.
 INLINE void add_run_in_parts(Vector sums[][TILE_VECTORS], const float *const *left, Run run,
                              const float *panel, int64_t panel_step, int rows, int vectors,
-                             int sets) {
+                             int sets, const char **upcoming, int64_t fetch_step) {
     int64_t part = (run.end - run.begin) / sets;
-    for (int64_t i = 0; i < part; i++)
-        UNROLL (set, 0, sets)
+    for (int64_t i = 0; i < part; i++) {
+        UNROLL (set, 0, sets) {
             add_outer_product(sums + set * rows, left, run.begin + set * part + i,
                               panel + (set * part + i) * panel_step, rows, vectors);
+            if (set % 2 == 1)
+                fetch(upcoming, fetch_step);
+        }
+    }
     for (int64_t i = sets * part; i < run.end - run.begin; i++)
         add_outer_product(sums, left, run.begin + i, panel + i * panel_step, rows, vectors);
 }
@@ -66,7 +74,8 @@ INLINE void multiply_tile(const Block *block, int64_t first_row, int rows, int v
         if (sets == 1)
             add_run(sums, left, *run, panel, panel_step, rows, vectors, &upcoming, fetch_step);
         else
-            add_run_in_parts(sums, left, *run, panel, panel_step, rows, vectors, sets);
+            add_run_in_parts(sums, left, *run, panel, panel_step, rows, vectors, sets, &upcoming,
+                             fetch_step);
         panel += (run->end - run->begin) * panel_step;
     }
 
@@ -84,18 +93,19 @@ INLINE void multiply_tile(const Block *block, int64_t first_row, int rows, int v
 }
 
 INLINE void multiply_rows(const Block *block, int vectors) {
-    int tiles = block->row_count / TILE_ROWS;
-    int row = tiles * TILE_ROWS;
+    // Each tile fetches its share of the next panel. A lone one reads the weights in order, which
+    // the processor's own fetching serves better.
+    int tiles = (block->row_count + TILE_ROWS - 1) / TILE_ROWS;
+    int fetch_step = tiles > 1 ? (2 * PANEL_WIDTH * (int)sizeof(float) + tiles - 1) / tiles : 0;
     const char *upcoming = (const char *)block->upcoming;
-    if (tiles > 0) {
-        // Each tile fetches its share of the next panel.
-        int fetch_step = (2 * PANEL_WIDTH * (int)sizeof(float) + tiles - 1) / tiles;
-        for (int tile = 0; tile < tiles; tile++, upcoming += fetch_step * (block->depth / 2))
-            multiply_tile(block, tile * TILE_ROWS, TILE_ROWS, vectors, upcoming, fetch_step);
+    int row = 0;
+    for (; row + TILE_ROWS <= block->row_count; row += TILE_ROWS) {
+        multiply_tile(block, row, TILE_ROWS, vectors, upcoming, fetch_step);
+        upcoming += fetch_step * (block->depth / 2);
     }
     UNROLL (rows, 1, TILE_ROWS)
         if (block->row_count - row == rows)
-            multiply_tile(block, row, rows, vectors, upcoming, 0);
+            multiply_tile(block, row, rows, vectors, upcoming, fetch_step);
 }
 
 TARGET static void multiply(const Block *block) {
