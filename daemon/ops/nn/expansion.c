@@ -10,7 +10,7 @@
 enum {
     MAX_WIDTH = 512,
     MAX_BAND_PIXELS = 2048,       // with 16 channels, a quarter of the second-level cache
-    MAX_BAND_FLOATS = 48 * 1024,  // of the input, which every slice reads again
+    MAX_BAND_FLOATS = 128 * 1024, // of the input, which every slice reads again
     MIN_BAND_ROWS = 4,            // of the output; neighbouring bands both compute the rows between
     MIN_PIXELS_TO_SHARE = 14 * 28 // for each thread; threads share a smaller image by slices
 };
