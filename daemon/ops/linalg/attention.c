@@ -11,6 +11,8 @@ enum {
     FLOATS_PER_LINE = BUFFER_ALIGNMENT / sizeof(float),
     FLOPS_PER_SCORE = 64, // what weighing one takes the time of
     FLOPS_PER_COST = 16,
+    SCORES_BETWEEN_FETCHES = 1024,
+    MAX_FETCHED_FLOATS = 32 * 1024,
 };
 
 typedef struct Attention {
@@ -97,6 +99,43 @@ static void find_head(const Call *call, int64_t head, float **ret_arrays) {
             ret_arrays[a] += head % recipe->heads[i].extent * recipe->heads[i].steps[a];
 }
 
+static void fetch_rows(float *const *arrays, int array, const AttentionAxis *down,
+                       const AttentionAxis *across, int64_t first, int64_t end) {
+    if (across->steps[array] != 1 || down->extent * across->extent > MAX_FETCHED_FLOATS)
+        return;
+    for (int64_t row = first; row < end; row++)
+        for (int64_t i = 0; i < across->extent; i += FLOATS_PER_LINE)
+            __builtin_prefetch(arrays[array] + row * down->steps[array] + i, 0, 2);
+}
+
+// The share of a head's operands that goes with its queries [first, end).
+static void fetch_head(const AttentionRecipe *recipe, float *const *arrays, int64_t first,
+                       int64_t end) {
+    const AttentionAxis *queries = &recipe->queries, *keys = &recipe->keys;
+    int64_t first_key = first * keys->extent / queries->extent;
+    int64_t end_key = end * keys->extent / queries->extent;
+    fetch_rows(arrays, ATTENTION_QUERIES, queries, &recipe->depth, first, end);
+    fetch_rows(arrays, ATTENTION_KEYS, keys, &recipe->depth, first_key, end_key);
+    fetch_rows(arrays, ATTENTION_VALUES, keys, &recipe->columns, first_key, end_key);
+}
+
+// A head's rows are short and far apart, which defeats the processor's own fetching. Weighing reads
+// nothing new, so it is the time to fetch the next head's.
+static void weigh(const Call *call, int64_t head, int64_t first, int64_t rows, float *scores) {
+    const AttentionRecipe *recipe = call->op->data;
+    const Attention *attention = call->state;
+    float *next[ATTENTION_ARRAYS];
+    find_head(call, min64(head + 1, attention->head_count - 1), next);
+    int64_t keys = recipe->keys.extent, step = max64(SCORES_BETWEEN_FETCHES / keys, 1);
+    for (int64_t row = 0; row < rows; row += step) {
+        int64_t count = min64(step, rows - row);
+        fetch_head(recipe, next, first + row, first + row + count);
+        pointwise_update_rows(recipe->weigh, call->in + ATTENTION_INPUTS, recipe->scores_input,
+                              head * recipe->queries.extent + first + row, count,
+                              scores + row * keys);
+    }
+}
+
 // The items count through heads and their blocks of queries.
 static void attend(void *context, int64_t begin, int64_t end) {
     const Call *call = context;
@@ -119,8 +158,7 @@ static void attend(void *context, int64_t begin, int64_t end) {
         product_run_part(&attention->scoring,
                          arrays[ATTENTION_QUERIES] + first * queries->steps[ATTENTION_QUERIES],
                          rows, keys, scores);
-        pointwise_update_rows(recipe->weigh, call->in + ATTENTION_INPUTS, recipe->scores_input,
-                              head * queries->extent + first, rows, scores);
+        weigh(call, head, first, rows, scores);
         product_run_part(&attention->mixing, scores, rows, values,
                          arrays[ATTENTION_OUT] + first * queries->steps[ATTENTION_OUT]);
     }
