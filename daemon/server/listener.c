@@ -99,9 +99,11 @@ static void on_stop_signal(void) {
 
 static void check_idle(void);
 
+// An inherited socket stays open, but a client that waits there would need another daemon started.
 static void on_idle_over(uv_timer_t *timer) {
     (void)timer;
-    withdraw();
+    if (!listener.endpoint.inherited || accept_client() != 0)
+        withdraw();
     while (!listener.endpoint.inherited && accept_client() == 0)
         continue;
     check_idle();
