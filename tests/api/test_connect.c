@@ -203,11 +203,20 @@ static pid_t started_daemon(void) {
     return peer.pid;
 }
 
+// Sends the signal to `target`, and waits for the end of `process`, which is no child of this one.
+static void signal_and_await(pid_t target, int number, pid_t process) {
+    int watch = (int)syscall(SYS_pidfd_open, process, 0);
+    ck_assert_int_ge(watch, 0);
+    ck_assert_int_eq(kill(target, number), 0);
+    ck_assert_int_eq(poll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, -1), 1);
+    close(watch);
+}
+
+// The daemon removes its own files first.
 static void autostart_teardown(void) {
     if (socket_accepts(private_socket)) {
-        ck_assert_int_eq(kill(started_daemon(), SIGTERM), 0);
-        while (access(private_socket, F_OK) == 0)
-            usleep(2000);
+        pid_t daemon = started_daemon();
+        signal_and_await(daemon, SIGTERM, daemon);
     }
     scratch_remove();
 }
@@ -253,9 +262,7 @@ END_TEST
 START_TEST(a_daemon_that_was_killed_is_replaced) {
     assert_served(1);
     pid_t first = started_daemon(), worker = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
-    int watch = (int)syscall(SYS_pidfd_open, worker, 0);
-    ck_assert_int_eq(kill(-first, SIGKILL), 0);
-    ck_assert_int_eq(poll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, -1), 1);
+    signal_and_await(-first, SIGKILL, worker);
     while (socket_accepts(private_socket))
         usleep(2000);
     assert_served(1);

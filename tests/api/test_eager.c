@@ -235,7 +235,6 @@ END_TEST
 
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("eager");
-    tcase_set_timeout(tcase, 30);
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
     tcase_add_checked_fixture(tcase, eager_setup, eager_teardown);
     tcase_add_test(tcase, a_deleted_value_goes_with_the_next_op);

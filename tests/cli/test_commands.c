@@ -78,7 +78,7 @@ END_TEST
 START_TEST(the_commands_that_show_prints_can_be_pasted) {
     scratch_copy("tests/cli/models/choices", "my model's");
     shell("echo [1,2] >left.npy; echo 1 >right.npy; echo 3 >x.npy");
-    assert_prints(shell("tfctl show digits/model | grep tfctl | bash -e | head -1"),
+    assert_prints(shell("tfctl show digits/model | grep tfctl | bash -e | sed -n 1p"),
                   "probabilities: float32 [1, 10]\n");
     assert_prints(shell("tfctl show my* | sed -n 's/^  tfctl run .*/& --json/p' | "
                         "sed -E 's/(left|right|x)=sample/\\1=@\\1.npy/g; s/=sample/=5/' | bash -e"),

@@ -73,7 +73,7 @@ END_TEST
 
 START_TEST(a_text_graphs_lines_may_end_in_cr) {
     shell("printf '# x\\rnode { name: \"n\" op: \"NoOp\" }\\r' >cr.pbtxt");
-    assert_prints(shell("tfctl show cr.pbtxt --node n | head -1"), "n: NoOp\n");
+    assert_prints(shell("tfctl show cr.pbtxt --node n | sed -n 1p"), "n: NoOp\n");
     assert_fails(shell("echo '}' >>cr.pbtxt; tfctl show cr.pbtxt"), BAD_MODEL, "line 3, column 1");
 }
 END_TEST

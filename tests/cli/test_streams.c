@@ -83,8 +83,8 @@ START_TEST(rows_are_batched_where_the_model_allows) {
                   "scaled\n2.0\n12.0\n");
     assert_prints(stream("[1]\n[2]\n[3,4]\n", "graphs/each_type.pb --output int8_out --shape ?,?"),
                   "{\"int8_out\":[1]}\n{\"int8_out\":[2]}\n{\"int8_out\":[3,4]}\n");
-    assert_prints(shell("seq 50000 | sed 's/.*/&,7/' | tee rows | tfctl stream models/columns "
-                        "--output xy | tail -n +2 | cmp - rows"),
+    assert_prints(shell("seq 50000 | sed 's/.*/&,7/' >rows; cat rows | tfctl stream "
+                        "models/columns --output xy | tail -n +2 | cmp - rows"),
                   "");
 }
 END_TEST

@@ -13,7 +13,6 @@ void restart_with(const char *lines) {
 }
 
 int times_logged(const char *text) {
-    AWAIT(access(scratch_path("tfd.log"), F_OK) == 0);
     char *log = read_whole_file(scratch_path("tfd.log"), NULL);
     int count = 0;
     for (const char *at = log; (at = strstr(at, text)); at++)

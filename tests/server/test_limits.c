@@ -7,8 +7,10 @@
 #include "support/suite.h"
 
 START_TEST(connections) {
-    restart_with("user_connections = 2");
-    Peer first = peer_connect(), second = peer_connect(), third = peer_dial(daemon_socket_path());
+    // Before the limit, as the listener may still be counting the fixture's probe.
+    Peer first = peer_connect(), second = peer_connect();
+    reload_with("user_connections = 2");
+    Peer third = peer_dial(daemon_socket_path());
     assert_reply(peer_receive(&third), TF_RESOURCE_EXHAUSTED, "user_connections allows (2)");
     assert_fails(shell("tfctl ps"), 1, "user_connections");
     ck_assert_double_eq(

@@ -274,8 +274,8 @@ START_TEST(a_load_that_was_overtaken_leaves_one_copy) {
     answer_until_shard(&slow);
     TestModel model = open_saved_model(directory);
     assert_success(finish_loading(&slow));
-    ck_assert_int_eq(daemon_stat(TFD_STAT_MODELS), 1);
-    ck_assert_int_eq(count_users(), 2);
+    wait_for_stat(TFD_STAT_MODELS, 1);
+    AWAIT(count_users() == 2);
     peer_close(&slow);
     close_test_model(&model);
 }

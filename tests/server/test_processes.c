@@ -128,7 +128,7 @@ START_TEST(a_dead_worker_is_replaced_and_its_waiting_clients_kept) {
     pid_t worker = (pid_t)peer_stats(&peer).worker_pid;
     suspend(worker);
     Peer waiting = peer_dial(daemon_socket_path());
-    usleep(20000); // for the listener to offer it
+    reload_with(""); // which the listener gets to after it has offered that to the worker
     ck_assert_int_eq(kill(worker, SIGKILL), 0);
 
     ck_assert_ptr_null(peer_receive(&peer));
@@ -169,44 +169,75 @@ START_TEST(a_worker_has_the_openmp_settings) {
 }
 END_TEST
 
+// Waits until the fixture's daemon is in one of those states, and leaves it there to be waited for.
+static siginfo_t await_daemon(int states) {
+    siginfo_t change = {0};
+    ck_assert_int_eq(waitid(P_PID, (id_t)daemon_pid(), &change, states | WNOWAIT), 0);
+    return change;
+}
+
+static void assert_daemon_leaves(void) {
+    await_daemon(WEXITED);
+    ck_assert(!exists(daemon_socket_path()));
+}
+
+// The idle time is set once a client is there, so that no test has to connect within it.
+static Peer connect_and_limit_idling(void) {
+    Peer peer = peer_connect();
+    reload_with("exit_when_idle = 0.1");
+    return peer;
+}
+
+static void outlast_idle_time(void) {
+    usleep(300000);
+}
+
 START_TEST(a_daemon_that_keeps_an_object_is_not_idle) {
-    const char *path = scratch_path("idle.sock");
-    pid_t pid = START_TFD("--socket", path, "--exit-when-idle", "1");
-    AWAIT(socket_accepts(path));
-    Peer peer = peer_dial(path);
-    assert_success(peer_call(&peer, HELLO));
+    Peer peer = connect_and_limit_idling();
     Tfd__Tensor *value = MESSAGE(Tensor, tensor, TF_UINT8, .content = BYTES("1"));
     assert_success(peer_call(&peer, MESSAGE(Publish, publish, BYTES("x"), value, .keep = true)));
     peer_close(&peer);
-    usleep(1200000);
-    peer = peer_dial(path);
-    assert_success(peer_call(&peer, HELLO));
+    outlast_idle_time();
+    peer = peer_connect();
     assert_success(peer_call(&peer, MESSAGE(Remove, remove, BYTES("x"))));
     peer_close(&peer);
-    assert_exits(pid, 0, "");
+    assert_daemon_leaves();
 }
 END_TEST
 
-START_TEST(an_idle_daemon_exits_but_serves_whoever_has_connected) {
-    const char *path = scratch_path("idle.sock");
-    pid_t pid = START_TFD("--socket", path, "--exit-when-idle", "1");
-    AWAIT(socket_accepts(path));
-    Peer peer = peer_dial(path);
-    assert_success(peer_call(&peer, HELLO));
-    usleep(1100000);
+START_TEST(a_daemon_with_a_silent_client_is_not_idle) {
+    Peer peer = connect_and_limit_idling();
+    outlast_idle_time();
     AWAIT_STATS(&peer, .connections = 1);
+    ck_assert(exists(daemon_socket_path()));
     peer_close(&peer);
+    assert_daemon_leaves();
+}
+END_TEST
 
-    // It wakes to find that its time has run out, and that a client is in the backlog.
-    usleep(20000);
-    suspend(pid);
-    peer = peer_dial(path);
-    usleep(1100000);
-    ck_assert_int_eq(kill(pid, SIGCONT), 0);
+// False if the daemon was quicker, and has given up its socket.
+static bool suspend_idle_daemon(void) {
+    Peer peer = connect_and_limit_idling();
+    peer_close(&peer);
+    usleep(20000); // for its idle time to begin
+    ck_assert_int_eq(kill(daemon_pid(), SIGSTOP), 0);
+    await_daemon(WSTOPPED | WEXITED);
+    if (exists(daemon_socket_path()))
+        return true;
+    ck_assert_int_eq(kill(daemon_pid(), SIGCONT), 0);
+    return false;
+}
+
+// It wakes to find that its time has run out, and that a client is in the backlog.
+START_TEST(an_idle_daemon_serves_whoever_has_connected) {
+    while (!suspend_idle_daemon())
+        restart_with("");
+    Peer peer = peer_dial(daemon_socket_path());
+    outlast_idle_time();
+    ck_assert_int_eq(kill(daemon_pid(), SIGCONT), 0);
     assert_success(peer_call(&peer, HELLO));
     peer_close(&peer);
-    assert_exits(pid, 0, "");
-    ck_assert(!exists(path));
+    assert_daemon_leaves();
 }
 END_TEST
 
@@ -244,7 +275,8 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_worker_ends_with_its_listener);
     tcase_add_test(tests, a_worker_has_the_openmp_settings);
     tcase_add_test(tests, a_daemon_that_keeps_an_object_is_not_idle);
-    tcase_add_test(tests, an_idle_daemon_exits_but_serves_whoever_has_connected);
+    tcase_add_test(tests, a_daemon_with_a_silent_client_is_not_idle);
+    tcase_add_test(tests, an_idle_daemon_serves_whoever_has_connected);
     if (geteuid() == 0)
         tcase_add_test(tests, each_user_has_a_worker_of_their_own);
     else

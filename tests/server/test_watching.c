@@ -65,7 +65,7 @@ START_TEST(following_shows_each_event_once) {
     assert_prints(shell(": >seen; tfctl events --follow >>seen & follower=$!\n"
                         "await() { until grep -q \"$1\" seen; do sleep .02; done; }\n"
                         "await worker_started; tfctl show digits/model >/dev/null\n"
-                        "await disconnected; kill $follower; grep -c worker_started seen"),
+                        "await disconnected; grep -c worker_started seen; kill $follower"),
                   "1\n");
 }
 END_TEST

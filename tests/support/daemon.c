@@ -32,7 +32,6 @@ bool socket_accepts(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    ck_assert_int_ge(fd, 0);
     bool accepted = connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
     close(fd);
     return accepted;
@@ -77,15 +76,17 @@ void daemon_setup(void) {
 
     int log[2];
     ck_assert_int_eq(pipe2(log, O_CLOEXEC), 0);
-    const char *tee[] = {"tee", scratch_path(LOG_NAME), NULL};
+    const char *tee[] = {"tee", "-a", scratch_write(LOG_NAME, "", 0), NULL};
     const char *tfd[] = {PROGRAM, "--socket", path, "--config", config, NULL};
     logger = spawn(tee, log[0], STDERR_FILENO, 0);
     listener = spawn(tfd, STDIN_FILENO, log[1], SIGKILL);
     close(log[0]);
     close(log[1]);
 
+    // Check writes each assertion to a file, whose size must not depend on how long this takes.
     while (!socket_accepts(path)) {
-        ck_assert_msg(waitpid(listener, NULL, WNOHANG) == 0, "tfd ended before it listened");
+        if (waitpid(listener, NULL, WNOHANG) != 0)
+            ck_abort_msg("tfd ended before it listened");
         usleep(2000);
     }
 }
@@ -112,10 +113,16 @@ void daemon_stop(void) {
     ck_assert_msg(WEXITSTATUS(status) == 0, "tfd exited with %d", WEXITSTATUS(status));
 }
 
+// A dying worker may close its stderr before its sockets, so this adopts the workers and waits.
 void daemon_kill(void) {
     ck_assert_msg(listener, "the daemon is not running");
-    ck_assert_int_eq(kill(-listener, SIGKILL), 0);
+    pid_t group = listener;
+    ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+    ck_assert_int_eq(kill(-group, SIGKILL), 0);
     wait_for_daemon();
+    while (waitpid(-group, NULL, 0) > 0)
+        continue;
+    ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 0), 0);
 }
 
 void daemon_restart(void) {

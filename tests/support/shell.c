@@ -38,6 +38,9 @@ void shell_teardown(void) {
 
 static int run_command(void) {
     static char script[] = "PATH=$PWD/build/bin:$PWD/build/examples:$PATH; eval \"$0\"";
+    // A job that the last command left behind may still write to the old files.
+    unlink(scratch_path("stdout"));
+    unlink(scratch_path("stderr"));
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, scratch_dir());

@@ -57,7 +57,7 @@ classifies() {
 
 # Goes to a new directory outside the tree, which has ./digits. Jobs end with the script.
 enter_scratch() {
-    scratch=$(mktemp -d)
+    scratch=$(mktemp -d /tmp/tfd-test-XXXXXX)
     trap 'jobs -p | xargs -r kill; wait; rm -rf "$scratch"' EXIT
     cp -R client/examples/digits "$scratch"
     cd "$scratch"

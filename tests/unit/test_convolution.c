@@ -508,7 +508,6 @@ END_TEST
 Suite *test_suite(void) {
     Suite *suite = suite_create("convolution");
     TCase *all = tcase_create("methods");
-    tcase_set_timeout(all, 120);
     tcase_add_loop_test(all, fused_convolution_agrees_with_its_parts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, expansion_agrees_with_its_parts, 0, COUNT_OF(expansions));
     tcase_add_loop_test(all, transposed_convolution_agrees_across_layouts, 0, COUNT_OF(cases));

@@ -93,7 +93,6 @@ END_TEST
 
 Suite *test_suite(void) {
     TCase *tests = tcase_create("copies");
-    tcase_set_timeout(tests, 60);
     tcase_add_loop_test(tests, views_are_read_in_order, 0, COUNT_OF(widths));
     tcase_add_test(tests, a_long_copy_is_whole_or_cancelled);
     Suite *suite = suite_create("strided");

@@ -88,7 +88,6 @@ static void set_up(void) {
 Suite *test_suite(void) {
     Suite *suite = suite_create("turns");
     TCase *turns = tcase_create("turns");
-    tcase_set_timeout(turns, 60);
     tcase_add_checked_fixture(turns, set_up, NULL);
     tcase_add_test(turns, a_lone_run_gets_all_that_it_asks_for);
     tcase_add_test(turns, cores_that_the_team_leaves_go_singly);
