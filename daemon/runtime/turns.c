@@ -1,6 +1,7 @@
 #include "runtime/turns.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <time.h>
 
 #include "base/util.h"
@@ -14,6 +15,7 @@
 typedef struct Waiter {
     int wanted;
     int granted;
+    int vacated_cpu; // by the turn that this one follows, or -1
     pthread_cond_t wake;
     struct Waiter *next;
 } Waiter;
@@ -70,8 +72,20 @@ static Status *await_grant(Waiter *self, const Cancel *cancel) {
     return NULL;
 }
 
+// A waiter is woken while every core is still busy, so it may be put beside another run. The
+// scheduler then takes milliseconds to notice the core that has gone idle.
+static void move_to(int cpu) {
+    cpu_set_t allowed, one;
+    if (cpu == sched_getcpu() || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    if (sched_setaffinity(0, sizeof one, &one) == 0)
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 Status *turn_begin(int threads, const Cancel *cancel, int *ret_threads) {
-    Waiter self = {threads, .wake = PTHREAD_COND_INITIALIZER};
+    Waiter self = {threads, .vacated_cpu = -1, .wake = PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&turns.lock);
     *link_to(NULL) = &self;
     turns.demand++;
@@ -83,6 +97,8 @@ Status *turn_begin(int threads, const Cancel *cancel, int *ret_threads) {
     }
     pthread_mutex_unlock(&turns.lock);
     pthread_cond_destroy(&self.wake);
+    if (self.vacated_cpu >= 0)
+        move_to(self.vacated_cpu);
     *ret_threads = self.granted;
     return status;
 }
@@ -92,6 +108,9 @@ void turn_end(int threads) {
     turns.free_cores += threads;
     turns.team_taken &= threads == 1;
     turns.demand--;
+    Waiter *next = turns.queue;
     grant_turns();
+    if (next && next->granted == 1 && threads == 1)
+        next->vacated_cpu = sched_getcpu();
     pthread_mutex_unlock(&turns.lock);
 }
