@@ -54,29 +54,46 @@ def pauses(options: Options, ours: Library, references: list[Library]) -> None:
         print(f"  {model:<18}{duration(own):>12}{duration(min(others)):>16}", flush=True)
 
 
-def throughput(options: Options, library: Library, model: str, count: int) -> float:
+def throughput(clients: list[Client], seconds: float) -> float:
     """Runs in a second. The clients all start together, and each finishes its last run."""
-    with contenders.serve(library) as service, contextlib.ExitStack() as stack:
-        clients = [
-            stack.enter_context(warm_client(options, service, model, options.seconds))
-            for _ in range(count)
-        ]
-        times = run_together(clients)
-    return sum(map(len, times)) / max(options.seconds, max(map(sum, times)) / 1e9)
+    time.sleep(contenders.SETTLE_SECONDS)
+    times = run_together(clients)
+    return sum(map(len, times)) / max(seconds, max(map(sum, times)) / 1e9)
+
+
+def crowd_rates(options: Options, model: str, sizes: dict[Library, int]) -> list[list[float]]:
+    """For each library, the median throughput of each of CLIENT_COUNTS up to its size."""
+    with contextlib.ExitStack() as stack:
+        pools = {}
+        for library, size in sizes.items():
+            service = stack.enter_context(contenders.serve(library))
+            pools[library] = [
+                stack.enter_context(warm_client(options, service, model, options.seconds))
+                for _ in range(size)
+            ]
+        rates: dict[tuple[Library, int], list[float]] = {
+            (library, count): []
+            for library, size in sizes.items()
+            for count in CLIENT_COUNTS
+            if count <= size
+        }
+        for library, count in contenders.in_turns(list(rates), options.rounds):
+            rates[library, count].append(throughput(pools[library][:count], options.seconds))
+    return [
+        [statistics.median(own) for (library, _), own in rates.items() if library == wanted]
+        for wanted in sizes
+    ]
 
 
 def crowds(options: Options, ours: Library, references: list[Library]) -> None:
     print(f"{'Runs in a second, with clients':<32}", *(f"{n:>10}" for n in CLIENT_COUNTS), sep="")
-    for model in ("mlp", "lstm", "mobilenet_v2"):
+    # 64 copies of MobileNetV2 on libtensorflow would take some 20 GB.
+    for model, copies in (("mlp", 64), ("lstm", 64), ("mobilenet_v2", 8)):
         times = medians(options, model, [(library, []) for library in references])
-        best = references[times.index(min(times))]
-        rates: dict[Library, list[float]] = {ours: [], best: []}
-        for count in CLIENT_COUNTS:
-            for library, own in rates.items():
-                own.append(throughput(options, library, model, count))
-        for library, own in rates.items():
+        sizes = {ours: max(CLIENT_COUNTS), references[times.index(min(times))]: copies}
+        for library, rates in zip(sizes, crowd_rates(options, model, sizes), strict=True):
             label = f"{model} on {library.name.split(',')[0]}"
-            print(f"  {label:<30}", *(f"{rate:>10.0f}" for rate in own), sep="", flush=True)
+            print(f"  {label:<30}", *(f"{rate:>10.0f}" for rate in rates), sep="", flush=True)
 
 
 def neighbours(options: Options, ours: Library, _: list[Library]) -> None:
