@@ -1,12 +1,19 @@
-// tfctl's readers of arrays, sound, JSON and rows. Images are the daemon's to decode.
+// tfctl's readers of arrays, sound, images, JSON and rows.
 
 #include "base/files.h"
+#include "formats/image.h"
 #include "formats/json.h"
 #include "formats/npy.h"
 #include "formats/npz.h"
 #include "formats/wav.h"
 #include "fuzz/target.h"
 #include "rows/reader.h"
+
+enum {
+    PNG_SIGNATURE_SIZE = 8,
+    IMAGE_HEADER_SIZE = PNG_SIGNATURE_SIZE + 4,
+    MAX_IMAGE_SIDE = 32,
+};
 
 // Passes on whether reading succeeded.
 static bool succeeds(Error *error) {
@@ -27,6 +34,27 @@ static void read_archive(Span file) {
         for (size_t i = 0; i < archive.count; i++)
             consume(archive_read(&archive, archive.names[i], &tensor), &tensor);
     archive_done(&archive);
+}
+
+// Decoding is the daemon's, so the signature is followed by what would come of it: a byte each for
+// the height, the width, the channels and --fit. Then comes the shape that a model expects, as
+// text, which also serves for the pixels.
+static void read_image(Span file) {
+    if (file.size <= IMAGE_HEADER_SIZE)
+        return;
+    const uint8_t *header = (const uint8_t *)file.data + PNG_SIGNATURE_SIZE;
+    Span rest = {file.data + IMAGE_HEADER_SIZE, file.size - IMAGE_HEADER_SIZE};
+    AUTO_FREE char *text = allocated(strndup(rest.data, rest.size));
+    Shape expected;
+    if (!succeeds(shape_parse(text, &expected)))
+        expected.rank = UNKNOWN;
+    Shape shape = {
+        4, {1, header[0] % MAX_IMAGE_SIDE + 1, header[1] % MAX_IMAGE_SIDE + 1, header[2] % 4 + 1}};
+    AUTO_TENSOR TF_Tensor *image = tensor_new(element_type(TF_FLOAT), &shape);
+    float *pixels = TF_TensorData(image);
+    for (size_t i = 0, count = tensor_count(image); i < count; i++)
+        pixels[i] = (uint8_t)rest.data[i % rest.size];
+    succeeds(image_fit(&image, &expected, header[3] % 2));
 }
 
 static void read_json(Span file) {
@@ -67,6 +95,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         break;
     case FORMAT_WAV:
         consume(wav_read(file, element_type(TF_FLOAT), &(Shape){UNKNOWN}, &tensor), &tensor);
+        break;
+    case FORMAT_PNG:
+        read_image(file);
         break;
     default:
         read_json(file);

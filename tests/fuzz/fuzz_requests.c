@@ -1,9 +1,14 @@
 // A client's requests, served one after another as a lane serves them.
+#include <errno.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include "base/util.h"
 #include "fuzz/inputs.h"
 #include "fuzz/mutator.h"
 #include "fuzz/target.h"
 #include "fuzz/trial.h"
+#include "graph/unpack.h"
 #include "server/janitor.h"
 #include "server/model_cache.h"
 #include "server/store.h"
@@ -13,6 +18,7 @@
 enum {
     GRAPH = 1,
     SESSION = 2,
+    MAX_DESCRIPTORS = 4,
 };
 
 // The requests not yet read, and the deadline for them all.
@@ -88,12 +94,67 @@ static Status *open_session(Connection *connection, Wire graph_def) {
     return serve_own(connection, TFD__REQUEST__KIND_NEW_SESSION, &session);
 }
 
+static void send_piece(int socket, Wire piece) {
+    struct {
+        struct cmsghdr header;
+        int descriptors[MAX_DESCRIPTORS];
+    } control = {{.cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
+    Wire data = field_bytes(piece, PIECE_DATA, 0);
+    size_t count = 0;
+    for (WireField field; wire_next(&piece, &field);)
+        if (field.number == PIECE_DESCRIPTORS && count < MAX_DESCRIPTORS)
+            control.descriptors[count++] = socket;
+    control.header.cmsg_len = CMSG_LEN(count * sizeof(int));
+    sendmsg(socket,
+            &(struct msghdr){.msg_iov = &(struct iovec){(void *)data.data, data.size},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = count ? control.header.cmsg_len : 0},
+            MSG_DONTWAIT);
+}
+
+// Whether there is more to receive. A size of 16 MiB to 2 GiB ends the stream: it is allowed, but
+// allocating it would count as a finding.
+static bool may_receive(int socket, const Frame *frame) {
+    uint8_t next[FRAME_HEADER_SIZE] = {0};
+    if (recv(socket, next, sizeof next, MSG_PEEK | MSG_DONTWAIT) <= 0)
+        return false;
+    return frame->received >= sizeof next || (int8_t)next[sizeof next - 1 - frame->received] <= 0;
+}
+
+static Status *serve_arrivals(Connection *connection, int socket, Frame *frame) {
+    while (may_receive(socket, frame)) {
+        int error = frame_receive(socket, MSG_DONTWAIT, frame);
+        if (error && error != -EAGAIN)
+            return status_invalid("the stream is broken");
+        if (!error)
+            TRY(serve(connection, frame));
+    }
+    return NULL;
+}
+
+static Status *serve_stream(Connection *connection, Wire conversation) {
+    CLEANUP(frame_done) Frame frame = {0};
+    Status *status = NULL;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        abort();
+    for (Wire piece; !status && proto_next(&conversation, CONVERSATION_STREAM, &piece);) {
+        send_piece(ends[0], piece);
+        status = serve_arrivals(connection, ends[1], &frame);
+    }
+    close(ends[0]);
+    close(ends[1]);
+    return status;
+}
+
 static Status *converse(Connection *connection) {
     CLEANUP(frame_done) Frame frame = {0};
+    Wire conversation = unread;
     TRY(open_session(connection, field_bytes(unread, CONVERSATION_GRAPH, 0)));
     while (read_frame(&frame))
         TRY(serve(connection, &frame));
-    return NULL;
+    return serve_stream(connection, conversation);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -52,3 +52,4 @@ cp client/examples/digits/samples/0.npy tests/fuzz/seeds/cli/* "$seeds/cli"
 python3 -m zipfile --create "$seeds/cli/arrays.npz" client/examples/digits/samples/[01].npy
 printf 'RIFF(\0\0\0WAVEfmt \20\0\0\0\1\0\1\0@\37\0\0\200>\0\0\2\0\20\0data\4\0\0\0\1\2\3\4' \
     > "$seeds/cli/sound.wav"
+printf '\211PNG\r\n\32\n\7\7\3\1?,3,8,8' > "$seeds/cli/image.png"

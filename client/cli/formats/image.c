@@ -169,17 +169,21 @@ static void scale_pixels(TF_Tensor *image, PixelRange range, bool to_whole_numbe
     }
 }
 
+Error *image_fit(TF_Tensor **image, const Shape *expected, bool may_lose) {
+    Layout layout = layout_of(expected);
+    if (layout.is_flat && expected->rank > 0)
+        fill_in_flat(&layout, expected->dims[expected->rank - 1],
+                     TF_Dim(*image, 1) * TF_Dim(*image, 2));
+    TRY(set_channels(image, layout.channels, may_lose));
+    TRY(set_size(image, &layout, may_lose));
+    return set_shape(*image, &layout, expected);
+}
+
 Error *image_read(Span file, const ElementType *type, const Shape *expected,
                   const ReadOptions *options, TF_Tensor **ret) {
     AUTO_TENSOR TF_Tensor *image = NULL;
     TRY(decode(file, &image));
-    Layout layout = layout_of(expected);
-    if (layout.is_flat && expected->rank > 0)
-        fill_in_flat(&layout, expected->dims[expected->rank - 1],
-                     TF_Dim(image, 1) * TF_Dim(image, 2));
-    TRY(set_channels(&image, layout.channels, options->fit_images));
-    TRY(set_size(&image, &layout, options->fit_images));
-    TRY(set_shape(image, &layout, expected));
+    TRY(image_fit(&image, expected, options->fit_images));
 
     PixelRange range = options->pixels;
     if (!range.given && type->dtype == TF_UINT16 && has_16_bits(file))
