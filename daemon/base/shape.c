@@ -79,7 +79,7 @@ ShapeText shape_text(const Shape *shape) {
 }
 
 int64_t shape_dim(const Shape *shape, int axis) {
-    if (shape->rank == UNKNOWN)
+    if (shape->rank == UNKNOWN || axis < -shape->rank || axis >= shape->rank)
         return UNKNOWN;
     return shape->dims[axis < 0 ? axis + shape->rank : axis];
 }

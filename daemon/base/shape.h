@@ -36,7 +36,7 @@ bool shape_is_known(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
 ShapeText shape_text(const Shape *shape);
 
-// Counts from the end when `axis` is negative. UNKNOWN when the rank is; otherwise in range.
+// Counts from the end when `axis` is negative. UNKNOWN when the rank is, or has no such axis.
 int64_t shape_dim(const Shape *shape, int axis);
 
 // The product of dims[first..end). UNKNOWN if one of them is unknown or the product overflows,

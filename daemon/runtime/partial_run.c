@@ -159,7 +159,8 @@ static Status *survey(PartialRun *run, const RunRequest *whole) {
         return status_no_memory();
     TRY(read_whole(run, whole, &roots));
     TRY(order_nodes(&order, &roots, run->node_count, &run->feeds));
-    for (const Visit *visit = order.visits; visit < order.visits + order.visit_count; visit++) {
+    for (size_t i = 0; i < order.visit_count; i++) {
+        const Visit *visit = &order.visits[i];
         if (visit->kind != VISIT_NODE)
             continue;
         vertex_of(run, visit->node)->depth = find_depth(run, visit->node);
