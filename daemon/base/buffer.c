@@ -57,6 +57,14 @@ static Status *out_of_memory(size_t size) {
     return status_new(CODE_RESOURCE_EXHAUSTED, "out of memory allocating %zu bytes", size);
 }
 
+Status *buffer_check_size(size_t size) {
+    if (exceeds_machine(size))
+        return out_of_memory(size);
+    TRY(memory_charge(size));
+    memory_refund(size);
+    return NULL;
+}
+
 Status *buffer_new(size_t size, Buffer **ret) {
     if (exceeds_machine(size))
         return out_of_memory(size);

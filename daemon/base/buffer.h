@@ -30,6 +30,9 @@ Status *buffer_new(size_t size, Buffer **ret);
 // The same, for weights and arenas: slower to get, but quicker to fill and to read.
 Status *buffer_new_lasting(size_t size, Buffer **ret);
 
+// Refuses what those two would, and allocates nothing.
+Status *buffer_check_size(size_t size);
+
 // Counts foreign memory; `release(context)` runs with the last reference, on any thread.
 // On failure it does not run.
 Status *buffer_wrap(void *data, size_t size, void (*release)(void *context), void *context,

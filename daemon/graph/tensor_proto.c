@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/memory_limit.h"
 #include "base/util.h"
 #include "base/wire.h"
 
@@ -125,10 +124,9 @@ static void unmap_zeros(void *context) {
 }
 
 // They take no memory, but a kernel's time and working memory follow their size, so it has to be
-// one that this user could hold.
+// one that this user could hold on this machine.
 static Status *map_zeros(size_t size, Tensor *tensor) {
-    TRY(memory_charge(size));
-    memory_refund(size);
+    TRY(buffer_check_size(size));
     void *zeros = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (zeros == MAP_FAILED)
         return status_no_memory();

@@ -84,3 +84,11 @@ Status *scratch_reserve(Preparation *preparation, int64_t count, size_t *ret_off
     preparation->scratch_size += align_up(size, BUFFER_ALIGNMENT);
     return NULL;
 }
+
+double mean_string_size(const Tensor *tensor) {
+    int64_t count = tensor->dtype == DT_STRING ? tensor_count(tensor) : 0;
+    double total = 0;
+    for (int64_t i = 0; i < count; i++)
+        total += (double)((const TString *)tensor->data)[i].size;
+    return count > 0 ? total / (double)count : 0;
+}

@@ -16,6 +16,10 @@ Status *call_widened(Call *call, uint32_t kept_inputs, RunFunction *kernel);
 // Prepares the op for this one call, when its preparation lacked a value that it needed.
 Status *call_prepared_now(const Call *call);
 
+// The mean size of a tensor's strings, or 0 for another type. It belongs in the cost of a loop that
+// reads them: they share their bytes, so they can add up to far more than there is memory.
+double mean_string_size(const Tensor *tensor);
+
 // Claims `count` floats of the run's scratch memory.
 Status *scratch_reserve(Preparation *preparation, int64_t count, size_t *ret_offset);
 

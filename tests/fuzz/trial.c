@@ -140,15 +140,19 @@ static Status *make_runs(Session *session, Wire trial, Host *host) {
     return first;
 }
 
-Status *trial_run(Wire trial) {
-    Cancel cancel = trial_begin();
+Status *trial_run_until(Wire trial, const Cancel *cancel) {
     Directory empty = directory_of((Wire){0});
-    Host host = trial_host(&empty.files, &cancel);
+    Host host = trial_host(&empty.files, cancel);
     CLEANUP(graph_unrefp) Graph *graph = NULL;
     CLEANUP(session_unrefp) Session *session = NULL;
     Wire graph_def = field_bytes(trial, TRIAL_GRAPH, 0);
     TRY(graph_new(&graph));
-    TRY(graph_import(graph, graph_def.data, graph_def.size, &(ImportOptions){0}, &cancel));
+    TRY(graph_import(graph, graph_def.data, graph_def.size, &(ImportOptions){0}, cancel));
     TRY(session_new(graph, &(SessionOptions){.max_threads = 1}, &session));
     return make_runs(session, trial, &host);
+}
+
+Status *trial_run(Wire trial) {
+    Cancel cancel = trial_begin();
+    return trial_run_until(trial, &cancel);
 }

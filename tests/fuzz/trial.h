@@ -12,6 +12,8 @@ Host trial_host(Files *files, const Cancel *cancel);
 
 // Imports a serialized fuzz.Trial and makes all its runs. Gives the first failure.
 Status *trial_run(Wire trial);
+// The same, after trial_begin, whose deadline the caller may have moved.
+Status *trial_run_until(Wire trial, const Cancel *cancel);
 
 // Runs each node that needs no feed.
 void trial_run_nodes(Session *session, Host *host);

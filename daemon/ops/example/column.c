@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/strided.h"
 
@@ -100,7 +101,7 @@ static Status *check_dense_cell(Cells *cells, const Values *values) {
 }
 
 static Status *add_cell(Cells *cells, Wire feature, int64_t example, int64_t step) {
-    if (!array_reserve(&cells->items, &cells->capacity, cells->count + 1, sizeof(Cell)))
+    if (!limited_reserve(&cells->items, &cells->capacity, cells->count + 1, sizeof(Cell)))
         return status_no_memory();
     Cell *cell = &cells->items[cells->count++];
     *cell = (Cell){.example = example, .step = step};
@@ -122,8 +123,8 @@ static Status *add_list(Cells *cells, Wire list, int64_t example, bool is_option
 }
 
 static Status *gather(Cells *cells, const Wire *found, bool is_optional) {
-    if (!array_reserve(&cells->items, &cells->capacity, (size_t)cells->extent.examples,
-                       sizeof(Cell)))
+    if (!limited_reserve(&cells->items, &cells->capacity, (size_t)cells->extent.examples,
+                         sizeof(Cell)))
         return status_no_memory();
     for (int64_t i = 0; i < cells->extent.examples; i++) {
         Status *status = cells->column->section == SECTION_LISTS

@@ -170,6 +170,8 @@ static void unrespond_pixels(void *context, int64_t begin, int64_t end) {
     const LocalResponse r = job->response;
     memset(r.out + begin * r.channels, 0, (size_t)((end - begin) * r.channels) * sizeof *r.out);
     for (int64_t at = begin * r.channels; at < end * r.channels; at++) {
+        if (cancel_interrupts(r.cancel, at))
+            return;
         int64_t c = at % r.channels;
         int64_t first = at - min64(c, r.radius), last = at + min64(r.channels - 1 - c, r.radius);
         float squares = 0;
@@ -187,9 +189,10 @@ static Status *response_gradient(Call *call) {
     ResponseJob job = {.dy = call->in[0]->data, .y = call->in[2]->data};
     TRY(local_response_read(call, 1, &job.response));
     int64_t channels = job.response.channels;
-    return parallel_for_cancellable(
+    TRY(parallel_for_cancellable(
         call->host->cancel, tensor_count(call->out[0]) / max64(channels, 1),
-        (double)channels * (double)(32 + 4 * job.response.radius), unrespond_pixels, &job);
+        (double)channels * (double)(32 + 4 * job.response.radius), unrespond_pixels, &job));
+    return cancel_check(call->host->cancel);
 }
 
 static Status *run_response_gradient(Call *call) {

@@ -43,6 +43,7 @@ typedef struct Job {
     void *out;
     int64_t first;
     int64_t end;
+    const Cancel *cancel;
 } Job;
 
 #define T float
@@ -211,14 +212,14 @@ static Status *sum_plainly(Call *call) {
     TRY(tensor_fill(call->out[0], NULL, call->host->cancel));
     int64_t blocks = (window->channels + CHANNEL_BLOCK - 1) / CHANNEL_BLOCK;
     Job job = {convolution, call->in[IN_IMAGES]->data, call->in[IN_GRADIENT]->data,
-               call->out[0]->data};
+               call->out[0]->data, .cancel = call->host->cancel};
     for (; job.first < pixel_count(window); job.first = job.end) {
         job.end = min64(job.first + PLAIN_CHUNK_PIXELS, pixel_count(window));
         double flops = convolution_pixel_flops(convolution) * (double)(job.end - job.first);
-        TRY(cancel_check(call->host->cancel));
         TRY(parallel_for_cancellable(
             call->host->cancel, blocks, flops / (double)blocks,
             call->out[0]->dtype == DT_FLOAT ? add_float_products : add_double_products, &job));
+        TRY(cancel_check(job.cancel));
     }
     return NULL;
 }

@@ -9,6 +9,8 @@ CLONES static void ADD_PRODUCTS(void *context, int64_t first_block, int64_t end_
     int64_t first = first_block * CHANNEL_BLOCK;
     int64_t end = min64(end_block * CHANNEL_BLOCK, window->channels);
     for (int64_t pixel = job->first; pixel < job->end; pixel++) {
+        if (cancel_interrupts(job->cancel, pixel))
+            return;
         const T *restrict gradient = (const T *)job->gradient + pixel * filters;
         for (TapCursor at = tap_cursor(window, pixel); tap_cursor_next(&at);) {
             const T *restrict image = (const T *)job->images + at.pixel * window->channels;

@@ -37,6 +37,7 @@ typedef struct Job {
     const void *beside; // the forward output, or the filter
     const void *gradient;
     void *out;
+    const Cancel *cancel;
 } Job;
 
 // Some channels of one output pixel.
@@ -134,7 +135,8 @@ static Status *route_gradient(Call *call) {
                call->in[0]->data,
                call->in[1]->data,
                call->in[gradient_input(kind)]->data,
-               call->out[0]->data};
+               call->out[0]->data,
+               call->host->cancel};
     TRY(tensor_fill(call->out[0], NULL, call->host->cancel));
     double cost = (double)window_output_pixels(window) * (double)window_taps(window) *
                   (8 + (double)min64(window->channels, CHANNEL_BLOCK));
@@ -148,7 +150,7 @@ static Status *route_gradient(Call *call) {
                                                       : route_integers,
                                  &job);
     parallel_set_threads(threads);
-    return status;
+    return status ? status : cancel_check(job.cancel);
 }
 
 static Status *run_widened(Call *call) {

@@ -75,6 +75,8 @@ VECTOR_CLONES static void NAME(route)(void *context, int64_t begin, int64_t end)
         Part part = {item / blocks * pixels, item % blocks * CHANNEL_BLOCK};
         part.count = (int)min64(CHANNEL_BLOCK, job->window->channels - part.channel);
         for (int64_t stop = part.pixel + pixels; part.pixel < stop; part.pixel++) {
+            if (cancel_interrupts(job->cancel, part.pixel))
+                return;
             if (job->operation == TO_AVERAGED)
                 NAME(spread)(job, part);
             else if (job->operation == TO_ALL_MAXIMA)

@@ -7,6 +7,7 @@
 #include <jerror.h>
 #include <jpeglib.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/image/codecs.h"
 
@@ -148,6 +149,15 @@ static void configure_reader(Reader *reader, int channels) {
     jpeg_calc_output_dimensions(codec);
 }
 
+// What the library would allocate for a file that comes in several scans.
+static Status *check_coefficients(j_decompress_ptr codec) {
+    size_t blocks = 0;
+    for (int i = 0; i < codec->num_components && jpeg_has_multiple_scans(codec); i++)
+        blocks +=
+            (size_t)codec->comp_info[i].width_in_blocks * codec->comp_info[i].height_in_blocks;
+    return memory_has_room(blocks, sizeof(JBLOCK)) ? NULL : status_no_memory();
+}
+
 static Status *choose_region(const Reader *reader, Region *ret) {
     const int32_t *crop = reader->decoding->crop;
     int64_t height = reader->codec.output_height, width = reader->codec.output_width;
@@ -215,6 +225,7 @@ static Status *read_image(void *context) {
     TRY(choose_region(reader, &region));
     TRY(decoded_image_new(DT_UINT8, (int64_t[]){1, region.height, region.width, channels},
                           reader->image));
+    TRY(check_coefficients(codec));
     jpeg_start_decompress(codec);
     int64_t rows = read_rows(reader, region, channels);
     if (rows < region.height)

@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ops/adapters.h"
 #include "ops/math/convert.h"
 
 enum {
@@ -179,11 +180,12 @@ Status *elementwise_apply(const Elementwise *plan, const Call *call,
         }
     }
     const Cancel *cancel = call->host->cancel;
+    double cost = plan->cost + (job.dtype == DT_STRING ? mean_string_size(operands[0]) : 0);
     if (plan->spreads)
-        TRY(parallel_for_cancellable(cancel, walk->dims[1], (double)(plan->cost * walk->dims[0]),
+        TRY(parallel_for_cancellable(cancel, walk->dims[1], cost * (double)walk->dims[0],
                                      run_spread_rows, &job));
     else
-        TRY(parallel_for_cancellable(cancel, walk->count, plan->cost, run_range, &job));
+        TRY(parallel_for_cancellable(cancel, walk->count, cost, run_range, &job));
     const char *fault = job.fault;
     return fault ? status_invalid("%s", fault) : NULL;
 }

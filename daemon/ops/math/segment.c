@@ -7,10 +7,6 @@
 #include "ops/math/fold.h"
 #include "ops/op.h"
 
-enum {
-    ROWS_PER_CHECK = 1 << 14 // between checks for cancellation
-};
-
 typedef enum Averaging {
     SCALE_NONE,
     SCALE_BY_COUNT,
@@ -80,11 +76,6 @@ static void add_row(const Segments *segments, int64_t segment, int64_t index, bo
     segments->folder->onto(segments->kind->fold, total, &(Rows){row, 1, width});
 }
 
-static Status *check_cancel(const Call *call, int64_t rows_done) {
-    return rows_done % ROWS_PER_CHECK == ROWS_PER_CHECK - 1 ? cancel_check(call->host->cancel)
-                                                            : NULL;
-}
-
 static Status *out_of_range(const char *what, int64_t value, int64_t end) {
     return status_invalid("%s %" PRId64 " is not in [0, %" PRId64 ")", what, value, end);
 }
@@ -125,7 +116,7 @@ static Status *run_unsorted(Call *call) {
             return out_of_range("segment id", id, count);
         if (id >= 0)
             add_row(&segments, id, i, false);
-        TRY(check_cancel(call, i));
+        TRY(cancel_poll(call->host->cancel, i));
     }
     narrow_output(&segments.totals, call->out[0]);
     return NULL;
@@ -178,7 +169,7 @@ static Status *fold_sorted(const Call *call, const Segments *segments, const Ten
             rows = 0;
         }
         add_row(segments, segment, index, rows++ == 0);
-        TRY(check_cancel(call, i));
+        TRY(cancel_poll(call->host->cancel, i));
     }
     scale_segment(segments, segment, rows);
     return NULL;

@@ -211,9 +211,12 @@ VECTOR_CLONES static void respond_pixels(void *context, int64_t begin, int64_t e
         const float *restrict x = r.x + pixel * r.channels;
         float *restrict out = r.out + pixel * r.channels;
         memset(out, 0, (size_t)r.channels * sizeof *out);
-        for (int64_t shift = -r.radius; shift <= r.radius; shift++)
+        for (int64_t shift = -r.radius; shift <= r.radius; shift++) {
+            if (cancel_interrupts(r.cancel, shift + r.radius))
+                return;
             for (int64_t c = max64(0, -shift); c < r.channels - max64(0, shift); c++)
                 out[c] += x[c + shift] * x[c + shift];
+        }
         for (int64_t c = 0; c < r.channels; c++)
             out[c] = r.bias + r.alpha * out[c];
         if (r.beta == 1) {
@@ -241,7 +244,8 @@ Status *local_response_read(const Call *call, int input, LocalResponse *ret) {
                            attr_float(call->attrs, "alpha"),
                            attr_float(call->attrs, "beta"),
                            call->in[input]->data,
-                           call->out[0]->data};
+                           call->out[0]->data,
+                           call->host->cancel};
     return NULL;
 }
 
@@ -249,9 +253,10 @@ static Status *local_response(Call *call) {
     const Shape *shape = &call->in[0]->shape;
     LocalResponse job;
     TRY(local_response_read(call, 0, &job));
-    return parallel_for_cancellable(
-        call->host->cancel, job.channels ? shape_product(shape, 0, 3) : 0,
-        (double)job.channels * (double)(8 + job.radius), respond_pixels, &job);
+    TRY(parallel_for_cancellable(call->host->cancel, job.channels ? shape_product(shape, 0, 3) : 0,
+                                 (double)job.channels * (double)(8 + job.radius), respond_pixels,
+                                 &job));
+    return cancel_check(job.cancel);
 }
 
 static Status *run_local_response(Call *call) {

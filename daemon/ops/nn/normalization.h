@@ -11,6 +11,7 @@ typedef struct LocalResponse {
     float beta;
     const float *x;
     float *out;
+    const Cancel *cancel; // one pixel may take channels times radius steps
 } LocalResponse;
 
 // Reads the attributes. `x` is input `input`, of floats, and `out` is the output.

@@ -1,6 +1,7 @@
 // Ragged tensors made row by row: from ranges, or from rows of another.
 #include <math.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/indices.h"
 #include "ops/array/operands.h"
@@ -116,7 +117,7 @@ static Status *run_gather(Call *call) {
         return output_joined(call, 0, &inside, 1, source.values->shape);
     }
     int64_t count = tensor_count(indices);
-    AUTO_FREE RaggedRows *parts = calloc((size_t)count + 1, sizeof *parts);
+    AUTO_FREE RaggedRows *parts = limited_calloc((size_t)count + 1, sizeof *parts);
     if (!parts)
         return status_no_memory();
     for (int64_t i = 0; i < count; i++)

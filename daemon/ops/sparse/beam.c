@@ -57,24 +57,34 @@ static bool would_enter(const Beam *beam, double total) {
 static Status *enter(Beam *beam, Prefix *prefix) {
     if ((int64_t)beam->count == beam->width)
         pop(beam)->now = impossible;
-    if (!array_reserve(&beam->leaves, &beam->capacity, beam->count + 1, sizeof(Prefix *)))
+    if (!limited_reserve(&beam->leaves, &beam->capacity, beam->count + 1, sizeof(Prefix *)))
         return status_no_memory();
     push(beam, prefix);
     return NULL;
 }
 
+// A wide beam multiplies its prefixes by the classes at each step, so they count as the user's.
+static Status *new_prefix(Beam *beam, Prefix **ret) {
+    TRY(memory_charge(sizeof **ret));
+    beam->charged += sizeof **ret;
+    *ret = arena_alloc(&beam->arena, 1, sizeof **ret);
+    return *ret ? NULL : status_no_memory();
+}
+
 Status *beam_init(Beam *beam, int64_t width, int64_t classes) {
     *beam = (Beam){.width = width, .classes = classes};
     beam->children = arena_alloc(&beam->arena, (size_t)classes, sizeof(Prefix *));
-    Prefix *root = arena_alloc(&beam->arena, 1, sizeof *root);
-    if (!beam->children || !root)
+    if (!beam->children)
         return status_no_memory();
+    Prefix *root = NULL;
+    TRY(new_prefix(beam, &root));
     *root = (Prefix){.label = -1, .now = {.label = -INFINITY}};
     return enter(beam, root);
 }
 
 void beam_done(Beam *beam) {
     free(beam->leaves);
+    memory_refund(beam->charged);
     arena_done(&beam->arena);
 }
 
@@ -104,9 +114,7 @@ static Status *extend_by(Beam *beam, Prefix *prefix, int64_t label, double score
         return NULL;
     }
     if (!child) {
-        child = arena_alloc(&beam->arena, 1, sizeof *child);
-        if (!child)
-            return status_no_memory();
+        TRY(new_prefix(beam, &child));
         *child = (Prefix){prefix, NULL, prefix->first_child, label, impossible};
         prefix->first_child = child;
     }
@@ -133,7 +141,7 @@ static void log_softmax(const double *logits, int64_t count, double *ret) {
         ret[i] = logits[i] - offset;
 }
 
-Status *beam_step(Beam *beam, const double *logits) {
+Status *beam_step(Beam *beam, const double *logits, const Cancel *cancel) {
     size_t count = beam->count;
     AUTO_FREE double *scores = limited_calloc((size_t)beam->classes, sizeof *scores);
     AUTO_FREE Prefix **branches = limited_calloc(count, sizeof(Prefix *));
@@ -150,8 +158,10 @@ Status *beam_step(Beam *beam, const double *logits) {
         prolong(branches[i], scores, beam->classes - 1);
         push(beam, branches[i]);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        TRY(cancel_poll(cancel, (int64_t)i));
         if (would_enter(beam, branches[i]->before.total))
             TRY(extend(beam, branches[i], scores));
+    }
     return NULL;
 }

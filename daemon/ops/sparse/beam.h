@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
-#include "base/status.h"
+#include "base/cancel.h"
 
 // Logarithms of the probability of a prefix, by whether the path's last step was a blank.
 typedef struct Odds {
@@ -22,6 +22,7 @@ typedef struct Prefix {
 // All zeros is safe to pass to beam_done.
 typedef struct Beam {
     Arena arena;
+    size_t charged; // for the prefixes in it
     int64_t width;
     int64_t classes;
     Prefix **leaves; // a heap with the least likely on top; in order after beam_sort
@@ -34,6 +35,6 @@ Status *beam_init(Beam *beam, int64_t width, int64_t classes);
 void beam_done(Beam *beam);
 
 // Takes in one time step's logits.
-Status *beam_step(Beam *beam, const double *logits);
+Status *beam_step(Beam *beam, const double *logits, const Cancel *cancel);
 // Puts the most likely leaf first.
 void beam_sort(Beam *beam);

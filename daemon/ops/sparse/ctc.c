@@ -109,7 +109,7 @@ static Status *decode_by_beam(Call *call, Decoding *decoding, int64_t example) {
     TRY(beam_init(&beam, attr_int(call->attrs, "beam_width"), decoding->classes));
     for (int64_t step = 0; step < tensor_int(call->in[1], example); step++) {
         TRY(load_logits(call, decoding, step, example));
-        TRY(beam_step(&beam, decoding->logits));
+        TRY(beam_step(&beam, decoding->logits, call->host->cancel));
     }
     if (beam.count < (size_t)decoding->paths)
         return status_invalid("top_paths is %d, but the beam holds only %zu", decoding->paths,

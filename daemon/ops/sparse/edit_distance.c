@@ -44,6 +44,7 @@ static Status *levenshtein(Run a, Run b, int64_t *costs, const Cancel *cancel) {
     for (int64_t i = 0; i < a.length; i++) {
         int64_t diagonal = costs[0]++;
         for (int64_t k = 0; k < b.length; k++) {
+            TRY(cancel_poll(cancel, k));
             bool same = are_equal(a.sparse->values, a.first + i, b.sparse->values, b.first + k);
             int64_t best = min64(diagonal + !same, min64(costs[k], costs[k + 1]) + 1);
             diagonal = costs[k + 1];

@@ -1,6 +1,7 @@
 // Sets that lie along the last axis of dense or sparse tensors.
 #include <strings.h>
 
+#include "base/limited_calloc.h"
 #include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/strided.h"
@@ -36,8 +37,8 @@ static Status *admit(Members *members, Shape shape, int64_t count) {
     shape.rank--;
     TRY(status_prefix(shape_merge(&members->sets, &shape, &members->sets), "the sets' shapes"));
     TRY(tensor_measure(DT_BOOL, &shape, &(size_t){0}));
-    bool has_room = array_reserve(&members->items, &members->capacity,
-                                  members->count + (size_t)count + 1, sizeof(Member));
+    bool has_room = limited_reserve(&members->items, &members->capacity,
+                                    members->count + (size_t)count + 1, sizeof(Member));
     return has_room ? NULL : status_no_memory();
 }
 
@@ -65,8 +66,7 @@ static int compare_integers(int64_t a, int64_t b) {
     return (a > b) - (a < b);
 }
 
-static int compare_members(const void *left, const void *right) {
-    const Member *a = left, *b = right;
+static int compare_members(const Member *a, const Member *b) {
     if (a->set != b->set)
         return compare_integers(a->set, b->set);
     if (a->values->dtype != DT_STRING)
@@ -77,23 +77,40 @@ static int compare_members(const void *left, const void *right) {
     return order ? order : compare_integers((int64_t)x->size, (int64_t)y->size);
 }
 
+typedef struct Sorting {
+    const Cancel *cancel;
+    int64_t steps;
+    bool is_interrupted; // then all members count as equal, which ends the sort soon
+} Sorting;
+
+static int compare_until_cancelled(const void *left, const void *right, void *context) {
+    Sorting *sorting = context;
+    if (!sorting->is_interrupted)
+        sorting->is_interrupted = cancel_interrupts(sorting->cancel, sorting->steps++);
+    return sorting->is_interrupted ? 0 : compare_members(left, right);
+}
+
 // Sorts the members, and leaves one for each value of each set.
-static void merge_members(Members *members) {
-    qsort(members->items, members->count, sizeof(Member), compare_members);
+static Status *merge_members(Members *members, const Cancel *cancel) {
+    qsort_r(members->items, members->count, sizeof(Member), compare_until_cancelled,
+            &(Sorting){cancel});
+    TRY(cancel_check(cancel));
     size_t kept = 0;
     for (size_t i = 0; i < members->count; i++) {
+        TRY(cancel_poll(cancel, (int64_t)i));
         if (kept > 0 && compare_members(&members->items[kept - 1], &members->items[i]) == 0)
             members->items[kept - 1].sides |= members->items[i].sides;
         else
             members->items[kept++] = members->items[i];
     }
     members->count = kept;
+    return NULL;
 }
 
 static Status *run_size(Call *call) {
     CLEANUP(members_done) Members members = {.sets = shape_unknown()};
     TRY(add_sparse(&members, call, 0, LEFT));
-    merge_members(&members);
+    TRY(merge_members(&members, call->host->cancel));
     TRY(call_allocate(call, 0, &members.sets));
     TRY(tensor_fill(call->out[0], NULL, call->host->cancel));
     for (size_t i = 0; i < members.count; i++)
@@ -168,7 +185,7 @@ static Status *run_operation(Call *call) {
                             : add_dense(&members, call->in[0], LEFT));
     TRY(call->in_count > 2 ? add_sparse(&members, call, right, RIGHT)
                            : add_dense(&members, call->in[right], RIGHT));
-    merge_members(&members);
+    TRY(merge_members(&members, call->host->cancel));
     size_t kept = 0;
     for (size_t i = 0; i < members.count; i++)
         if (keeps >> members.items[i].sides & 1)

@@ -1,6 +1,7 @@
 // Reading and changing lookup tables.
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ops/adapters.h"
 #include "ops/array/operands.h"
 #include "ops/table/dense.h"
 
@@ -97,9 +98,9 @@ static Status *run_find(Call *call) {
     // The other kinds accept a default for each key too, but use only the first.
     Search search = {&table->entries, keys->data, defaults->data,
                      is_full && table->kind == TABLE_MUTABLE, call->out[0]->data};
-    return parallel_for_cancellable(call->host->cancel, count,
-                                    LOOKUP_COST + (double)table->entries.values.width, search_range,
-                                    &search);
+    double cost = LOOKUP_COST + (double)table->entries.values.width +
+                  (double)table->entries.keys.width * mean_string_size(keys);
+    return parallel_for_cancellable(call->host->cancel, count, cost, search_range, &search);
 }
 
 static Status *infer_size(Inference *inference) {

@@ -1,6 +1,7 @@
 // Hashing strings into buckets, and tensors into fingerprints.
 #include "base/parallel.h"
 #include "base/util.h"
+#include "ops/adapters.h"
 #include "ops/array/operands.h"
 #include "ops/text/hash.h"
 #include "ops/text/strings.h"
@@ -51,8 +52,8 @@ static void bucket_range(void *context, int64_t begin, int64_t end) {
 }
 
 static Status *run_buckets(Call *call) {
-    return parallel_for_cancellable(call->host->cancel, tensor_count(call->in[0]), HASH_COST,
-                                    bucket_range, call);
+    return parallel_for_cancellable(call->host->cancel, tensor_count(call->in[0]),
+                                    HASH_COST + mean_string_size(call->in[0]), bucket_range, call);
 }
 
 static Status *infer_fingerprint(Inference *inference) {
@@ -62,11 +63,13 @@ static Status *infer_fingerprint(Inference *inference) {
     return expect_rank(inference, 1, 0, "the method");
 }
 
-static Status *fingerprint_each(const Tensor *strings, Tensor *ret) {
+static Status *fingerprint_each(const Tensor *strings, const Cancel *cancel, Tensor *ret) {
     TRY(tensor_new(DT_UINT64, &strings->shape, ret));
     const TString *items = strings->data;
-    for (int64_t i = 0, count = tensor_count(strings); i < count; i++)
+    for (int64_t i = 0, count = tensor_count(strings); i < count; i++) {
+        TRY(cancel_poll(cancel, i));
         ((uint64_t *)ret->data)[i] = fingerprint64(items[i].data, items[i].size);
+    }
     return NULL;
 }
 
@@ -77,7 +80,7 @@ static Status *run_fingerprint(Call *call) {
     const Tensor *data = call->in[0];
     CLEANUP(tensor_done) Tensor hashes = {0};
     if (data->dtype == DT_STRING) {
-        TRY(fingerprint_each(data, &hashes));
+        TRY(fingerprint_each(data, call->host->cancel, &hashes));
         data = &hashes;
     } else if (!dtype_is_plain(data->dtype)) {
         return status_invalid("%s has no fingerprint", dtype_name(data->dtype));

@@ -1,4 +1,5 @@
 #include "ops/text/composer.h"
+#include "base/limited_calloc.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -21,7 +22,7 @@ void composer_done(Composer *composer) {
 char *composer_extend(Composer *composer, size_t size) {
     Writer *text = &composer->text;
     if (text->failed || size > MAX_TEXT_BYTES - text->size ||
-        !array_reserve(&text->data, &text->capacity, text->size + size + 1, 1)) {
+        !limited_reserve(&text->data, &text->capacity, text->size + size + 1, 1)) {
         text->failed = true;
         return NULL;
     }
@@ -60,7 +61,8 @@ void composer_printf(Composer *composer, const char *format, ...) {
 static Status *check_room(const Composer *composer) {
     if (!composer->text.failed)
         return NULL;
-    return status_new(CODE_RESOURCE_EXHAUSTED, "the text needs over 2 GiB, or more than is free");
+    return status_new(CODE_RESOURCE_EXHAUSTED,
+                      "the text needs over 2 GiB, or more memory than is free");
 }
 
 Status *composer_check(const Composer *composer) {
@@ -92,6 +94,7 @@ Status *transform_strings(Call *call, Transform *transform, void *context) {
     CLEANUP(composer_done) Composer composer = composer_for(call, 0);
     const TString *strings = call->in[0]->data;
     for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
+        TRY(cancel_poll(composer.cancel, i));
         TRY(transform(context, &strings[i], &composer));
         TRY(composer_next(&composer));
     }

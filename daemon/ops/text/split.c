@@ -129,6 +129,7 @@ static Status *run_split_v2(Call *call) {
 static Status *run_strip(Call *call) {
     TString *out = call->out[0]->data;
     for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
+        TRY(cancel_poll(call->host->cancel, i));
         TString bare = without_outer_space(&strings_in(call, 0)[i]);
         tstring_share(&out[i], &bare);
     }
@@ -143,6 +144,7 @@ static Status *run_length(Call *call) {
     bool by_character = counts_characters(call);
     int32_t *out = call->out[0]->data;
     for (int64_t i = 0, count = tensor_count(call->in[0]); i < count; i++) {
+        TRY(cancel_poll(call->host->cancel, i));
         const TString *string = &strings_in(call, 0)[i];
         size_t length = string->size;
         for (size_t k = 0; by_character && k < string->size; k++)
