@@ -4,13 +4,6 @@
 
 #include "ops/array/rearrange.h"
 
-Shape shape_permute(const Shape *shape, const int *permutation) {
-    Shape permuted = {.rank = shape->rank};
-    for (int i = 0; i < shape->rank; i++)
-        permuted.dims[i] = shape->dims[permutation[i]];
-    return permuted;
-}
-
 void transpose_plan(DType dtype, const Shape *shape, const int *permutation, StridedCopy *ret) {
     View view = view_of(shape);
     view_permute(&view, permutation);

@@ -3,8 +3,6 @@
 
 #include "ops/array/strided.h"
 
-// Axis i of the result is axis permutation[i] of `shape`, whose rank is known.
-Shape shape_permute(const Shape *shape, const int *permutation);
-
-// For strided_run, from a dense source of that shape to a dense target.
+// For strided_run, from a dense source of that shape to a dense target, whose axis i is the
+// source's axis permutation[i].
 void transpose_plan(DType dtype, const Shape *shape, const int *permutation, StridedCopy *ret);
