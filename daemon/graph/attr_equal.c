@@ -65,3 +65,16 @@ bool attrs_equal(const Attrs *a, const Attrs *b) {
     }
     return true;
 }
+
+static bool has_public_attrs_of(const Attrs *attrs, const Attrs *other) {
+    for (int i = 0; i < other->count; i++) {
+        const Attr *attr = &other->items[i], *namesake = attr_find(attrs, attr->name);
+        if (attr->name[0] != '_' && !(namesake && attr_equal(attr, namesake)))
+            return false;
+    }
+    return true;
+}
+
+bool public_attrs_equal(const Attrs *a, const Attrs *b) {
+    return has_public_attrs_of(a, b) && has_public_attrs_of(b, a);
+}

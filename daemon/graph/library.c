@@ -80,7 +80,7 @@ static bool signatures_equal(const Signature *a, const Signature *b) {
 
 static bool drafts_equal(const Draft *a, const Draft *b) {
     bool equal = streq(a->name, b->name) && streq(a->type, b->type) &&
-                 a->input_count == b->input_count && attrs_equal(&a->attrs, &b->attrs);
+                 a->input_count == b->input_count && public_attrs_equal(&a->attrs, &b->attrs);
     for (int i = 0; equal && i < a->input_count; i++)
         equal = streq(a->inputs[i], b->inputs[i]);
     return equal;

@@ -1,4 +1,5 @@
 // Functions, and loops.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "support/building.h"
@@ -227,6 +228,46 @@ START_TEST(bad_loops_are_refused) {
         ck_assert_uint_eq(count_operations(graph), 1);
 }
 
+// Its one node has that serialized AttrValue, under a name of four bytes.
+static TF_Function *function_with_attr(const char *name, const TF_Buffer *value) {
+    char bytes[64];
+    int size = (int)value->length;
+    int start = sprintf(bytes, "\n\3\n\1f\32%c\n\1n\22\4NoOp\52%c\n\4%s\22%c", size + 19, size + 8,
+                        name, size);
+    memcpy(bytes + start, value->data, value->length);
+    return TF_FunctionImportFunctionDef(bytes, (size_t)start + value->length, status);
+}
+
+static TF_Code install_namesakes(const char *attr, const TF_Buffer *a, const TF_Buffer *b) {
+    TF_Graph *library = TF_NewGraph();
+    install(library, function_with_attr(attr, a));
+    TF_Function *second = function_with_attr(attr, b);
+    assert_ok(status);
+    TF_GraphCopyFunction(library, second, NULL, status);
+    TF_DeleteFunction(second);
+    TF_DeleteGraph(library);
+    return TF_GetCode(status);
+}
+
+START_TEST(namesakes_must_agree_in_all_but_internal_attributes) {
+    const TF_Buffer *pairs[][2] = {
+        {PROTO("\x12\1a"), PROTO("\x12\1b")},                           // strings
+        {PROTO("\x18\1"), PROTO("\x18\2")},                             // integers
+        {PROTO("\x25\0\0\0\x40"), PROTO("\x25\0\0\0\x41")},             // floats
+        {PROTO("\x28\1"), PROTO("\x28\0")},                             // booleans
+        {PROTO("\x3a\4\x12\2\x08\1"), PROTO("\x3a\4\x12\2\x08\2")},     // shapes
+        {PROTO("\x42\5\x08\3\x3a\1\1"), PROTO("\x42\5\x08\3\x3a\1\2")}, // int32 tensors
+        {PROTO("\x42\5\x08\7\x42\1a"), PROTO("\x42\5\x08\7\x42\1b")},   // string tensors
+        {PROTO("\x52\3\n\1a"), PROTO("\x52\3\n\1b")},                   // functions
+        {PROTO("\n\3\x1a\1\1"), PROTO("\n\4\x1a\2\1\1")},               // lists
+    };
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
+        ck_assert_int_eq(install_namesakes("note", pairs[i][0], pairs[i][0]), TF_OK);
+        ck_assert_int_eq(install_namesakes("note", pairs[i][0], pairs[i][1]), TF_INVALID_ARGUMENT);
+        ck_assert_int_eq(install_namesakes("_own", pairs[i][0], pairs[i][1]), TF_OK);
+    }
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("functions");
     tcase_add_checked_fixture(tcase, setup, teardown);
@@ -240,6 +281,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, loop_runs_and_is_exported);
     tcase_add_test(tcase, loops_nest);
     tcase_add_test(tcase, bad_loops_are_refused);
+    tcase_add_test(tcase, namesakes_must_agree_in_all_but_internal_attributes);
     Suite *suite = suite_create("functions");
     suite_add_tcase(suite, tcase);
     return suite;
