@@ -75,6 +75,13 @@ START_TEST(what_cannot_be_checked_is_explained) {
 }
 END_TEST
 
+START_TEST(loops_are_followed) {
+    assert_prints(shell("tfctl check graphs/nested_loops.pb --output total --json"),
+                  "{\"ok\":true,\"loading\":{\"ok\":true,\"findings\":[]},"
+                  "\"runs\":[{\"name\":\"total\",\"ok\":true,\"findings\":[]}]}\n");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("check");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -85,6 +92,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_damaged_checkpoint_stops_loading_alone);
     tcase_add_test(tcase, a_check_writes_no_file);
     tcase_add_test(tcase, what_cannot_be_checked_is_explained);
+    tcase_add_test(tcase, loops_are_followed);
     Suite *suite = suite_create("cli/check");
     suite_add_tcase(suite, tcase);
     return suite;

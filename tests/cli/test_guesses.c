@@ -78,6 +78,26 @@ START_TEST(a_text_graphs_lines_may_end_in_cr) {
 }
 END_TEST
 
+START_TEST(a_sparse_value_is_three_tensors) {
+    static const char MODEL[] =
+        "meta_graphs { meta_info_def { tags: 'serve' } graph_def {"
+        "  node { name: 'i' op: 'Placeholder' attr { key: 'dtype' value { type: DT_INT64 } } }"
+        "  node { name: 'v' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } } }"
+        "  node { name: 's' op: 'Placeholder' attr { key: 'dtype' value { type: DT_INT64 } } }"
+        "  node { name: 'zero' op: 'Const' attr { key: 'dtype' value { type: DT_FLOAT } }"
+        "         attr { key: 'value' value { tensor { dtype: DT_FLOAT } } } }"
+        "  node { name: 'y' op: 'SparseToDense' input: ['i', 's', 'v', 'zero'] } }"
+        "  signature_def { key: 'serving_default' value {"
+        "    inputs { key: 'x' value { dtype: DT_FLOAT coo_sparse { indices_tensor_name: 'i:0'"
+        "             values_tensor_name: 'v:0' dense_shape_tensor_name: 's:0' } } }"
+        "    outputs { key: 'y' value { name: 'y:0' dtype: DT_FLOAT } } } } }";
+    scratch_write("sparse/saved_model.pbtxt", MODEL, sizeof MODEL - 1);
+    assert_prints(shell("tfctl run sparse --input x.indices=[[1,0]] --input x.values=[7] "
+                        "--input x.dense_shape=[2,2] --json"),
+                  "{\"y\":[[0.0,0.0],[7.0,0.0]]}\n");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("guesses");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -88,6 +108,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_64_bit_integer_may_be_in_quotes);
     tcase_add_test(tcase, a_text_graph_may_be_utf16_and_have_no_inputs);
     tcase_add_test(tcase, a_text_graphs_lines_may_end_in_cr);
+    tcase_add_test(tcase, a_sparse_value_is_three_tensors);
     Suite *suite = suite_create("cli/guesses");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -241,6 +241,12 @@ START_TEST(rows_are_packed_into_examples) {
 }
 END_TEST
 
+START_TEST(a_request_without_instances_is_an_empty_batch) {
+    assert_prints(run_file("columns", "none.json", "{\"instances\": []}", ""),
+                  "{\"age\":[],\"name\":[],\"xy\":[]}\n");
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("tables");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -253,6 +259,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_list_of_floats_is_strictly_json);
     tcase_add_test(tcase, json_names_inputs_in_every_usual_way);
     tcase_add_test(tcase, rows_are_packed_into_examples);
+    tcase_add_test(tcase, a_request_without_instances_is_an_empty_batch);
     Suite *suite = suite_create("cli/tables");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -174,6 +174,20 @@ START_TEST(the_locked_calls_build_alike) {
     ck_assert_int_eq(compute_int(graph, (TF_Output){difference, 0}), 5);
 }
 
+START_TEST(colocation_as_an_attribute_replaces_what_came_before) {
+    add_int(graph, "b", 1);
+    TF_OperationDescription *description = TF_NewOperation(graph, "NoOp", "after");
+    TF_ColocateWith(description, add_int(graph, "a", 1).oper);
+    TF_SetAttrValueProto(description, "_class", "\x18\1", 2, status);
+    assert_status(status, TF_INVALID_ARGUMENT, "_class");
+    const TF_Buffer *with_b = PROTO("\n\x08\x12\6loc:@b");
+    TF_SetAttrValueProto(description, "_class", with_b->data, with_b->length, status);
+    assert_ok(status);
+    TF_Buffer *value = TF_NewBuffer();
+    TF_OperationGetAttrValueProto(finish(description).oper, "_class", value, status);
+    assert_bytes(value, with_b);
+}
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("building");
     tcase_add_checked_fixture(tcase, building_setup, building_teardown);
@@ -186,6 +200,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, attributes_must_agree_with_the_op_and_the_inputs);
     tcase_add_test(tcase, constants_are_evaluated);
     tcase_add_test(tcase, large_graph_is_built_and_walked);
+    tcase_add_test(tcase, colocation_as_an_attribute_replaces_what_came_before);
     Suite *suite = suite_create("building");
     suite_add_tcase(suite, tcase);
     return suite;

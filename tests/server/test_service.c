@@ -180,6 +180,16 @@ START_TEST(an_inherited_socket_outlasts_each_daemon) {
 }
 END_TEST
 
+START_TEST(a_stuck_worker_does_not_keep_the_daemon_from_stopping) {
+    Peer peer = peer_connect();
+    suspend((pid_t)peer_stats(&peer).worker_pid);
+    daemon_stop();
+    ck_assert_ptr_null(peer_receive(&peer));
+    ck_assert_int_eq(times_logged("died: Killed"), 1);
+    peer_close(&peer);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tests = NULL;
     Suite *suite = suite_with_daemon("server/service", &tests);
@@ -193,5 +203,6 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_stuck_worker_is_killed);
     tcase_add_test(tests, systemd_is_told_of_each_state);
     tcase_add_test(tests, an_inherited_socket_outlasts_each_daemon);
+    tcase_add_test(tests, a_stuck_worker_does_not_keep_the_daemon_from_stopping);
     return suite;
 }

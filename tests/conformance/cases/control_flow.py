@@ -95,6 +95,31 @@ def bare_switches(draw: Draw) -> Cases:
         yield g.loose_shapes()
 
 
+def unrelated_switches(draw: Draw) -> Cases:
+    for first, second in [(False, False), (False, True), (True, False), (True, True)] * 3:
+        with graph(draw, "nodes that need a side of each of two Switches") as g:
+            x, y = (g.input(draw.values("float32", [2])) for _ in range(2))
+            xs = tf.raw_ops.Switch(data=x, pred=_scalar(g, first))
+            ys = tf.raw_ops.Switch(data=y, pred=_scalar(g, second))
+            ways = [xs[0] + ys[0], xs[0] - ys[1], xs[1] * ys[0], tf.maximum(xs[1], ys[1])]
+            g.run(tf.raw_ops.Merge(inputs=ways))
+            g.run(ways[1] + xs[0])
+        yield g.loose_shapes()
+
+
+def conditions_of_any_type(draw: Draw) -> Cases:
+    conditions = [np.array(value, "float64") for value in (0, -0.0, 1e-300, np.nan)]
+    conditions += [np.array(value, object) for value in (b"", b"0", [b""])]
+    conditions += [np.zeros(shape, "int32") for shape in ([], [0], [1], [2, 0], [2, 2])]
+    for condition in conditions:
+        with graph(draw, f"If on {condition!r}") as g:
+            yes = tf.function(lambda: tf.constant(1)).get_concrete_function()
+            no = tf.function(lambda: tf.constant(0)).get_concrete_function()
+            branching = {"then_branch": yes, "else_branch": no, "input": [], "Tout": [tf.int32]}
+            g.run(tf.raw_ops.If(cond=g.input(condition), **branching))
+        yield g.loose_shapes()
+
+
 def loops(draw: Draw) -> Cases:
     def build(g: GraphCase, trips: int) -> None:
         count, x = _scalar(g, trips), g.input(fed(draw.values("float32", [2, 2]), [2, 2]))

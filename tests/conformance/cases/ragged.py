@@ -167,3 +167,23 @@ def variants(draw: Draw) -> Cases:
                         )
                     )
         yield g
+
+
+def dense_variants(draw: Draw) -> Cases:
+    for dtype in ("float32", "string"):
+        with graph(draw, "boxing the rows of a dense tensor") as g:
+            boxes = tf.raw_ops.RaggedTensorToVariant(
+                rt_nested_splits=[],
+                rt_dense_values=g.input(draw.values(dtype, [3, 2, 4])),
+                batched_input=True,
+            )
+            for encoded in (boxes, boxes[::-2], boxes[:0]):
+                g.run(
+                    tf.raw_ops.RaggedTensorFromVariant(
+                        encoded_ragged=encoded,
+                        Tvalues=dtype,
+                        input_ragged_rank=-1,
+                        output_ragged_rank=0,
+                    )
+                )
+        yield g
