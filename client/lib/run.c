@@ -243,7 +243,7 @@ static void discard_results(const TFD_Run *run) {
 
 static bool take_reply(Run *run, bool succeeded, TF_Status *status) {
     if (run->call.reply.wrote_state)
-        run->session->written_id = run->session_id;
+        session_note_write(run->session, run->session_id);
     if (succeeded && read_results(run, status))
         return true;
     discard_results(&run->wanted);

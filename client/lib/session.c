@@ -63,6 +63,14 @@ static uint64_t usable_id(const TF_Session *session, const Connection *connectio
     return on_current_graph && has_its_state && connection_owns(connection, id) ? id : 0;
 }
 
+// Ids rise. The oldest stands, or a write to the session's successor would hide the loss.
+void session_note_write(TF_Session *session, uint64_t id) {
+    uint64_t known = session->written_id;
+    while ((known == 0 || id < known) &&
+           !atomic_compare_exchange_weak(&session->written_id, &known, id)) {
+    }
+}
+
 static uint64_t new_remote_session(TF_Session *session, Connection *connection, TF_Status *status) {
     tfd_NewSession request = {.session = connection_new_id(connection),
                               .graph = session->graph->id,

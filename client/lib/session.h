@@ -23,6 +23,9 @@ struct TF_Session {
 // The session's id on `connection`, where it is made from its recipe if need be; or 0.
 uint64_t session_attach(TF_Session *session, Connection *connection, TF_Status *status);
 
+// A run has reported that the daemon's session `id` is written. That one may be gone already.
+void session_note_write(TF_Session *session, uint64_t id);
+
 // Like TF_NewSession on an empty graph, for an eager context.
 TF_Session *session_new_for_context(const TF_SessionOptions *options, TF_Status *status);
 

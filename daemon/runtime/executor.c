@@ -34,8 +34,11 @@ static inline Status *run_step(Workspace *workspace, int index, Host *host) {
     const Step *step = &workspace->plan->steps[index];
     Call *call = &workspace->steps[index].call;
     call->host = host;
-    if (step->op->flags & OP_WRITES_STATE)
+    if (step->op->flags & OP_WRITES_STATE) {
         host->wrote_state = true;
+        if (workspace->written)
+            *workspace->written = true;
+    }
     if (step->is_dynamic)
         TRY(workspace_specialize(workspace, index));
     if (!step->holds_outputs)

@@ -26,6 +26,7 @@ struct Session {
     Session *elder;       // owns the resources, if set
     Session *origin;      // of an heir
     atomic_bool inherits; // an heir that has no state of its own yet
+    atomic_bool written;  // by a run with a cached plan, which loading does not use
     Planner planner;
     int max_threads;
     Cancel closed;
@@ -128,6 +129,10 @@ void session_unref(Session *session) {
 
 Graph *session_graph(const Session *session) {
     return session->planner.graph;
+}
+
+bool session_is_written(const Session *session) {
+    return session->written;
 }
 
 size_t session_bytes(Session *origin) {
@@ -325,6 +330,7 @@ static Status *lease_for(Run *run, Session *session, int max_threads) {
 static Status *execute_lease(void *context) {
     Run *run = context;
     TRY(plan_cache_lend_memory(&run->session->plans, &run->lease));
+    run->lease.workspace->written = &run->session->written;
     return execute(run->lease.workspace, run->request->feed_values, &run->host, run->outputs);
 }
 

@@ -31,6 +31,8 @@ Status *session_new_heir(Session *origin, Graph *graph, const SessionOptions *op
 Session *session_ref(Session *session);
 void session_unref(Session *session);
 Graph *session_graph(const Session *session);
+// Whether a run has begun to change its variables or tables. Runs that are `once` do not count.
+bool session_is_written(const Session *session);
 
 static inline void session_unrefp(Session **session) {
     session_unref(*session);

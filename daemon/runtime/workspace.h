@@ -28,6 +28,7 @@ typedef struct Workspace {
     SlotList held;           // every slot that is STORAGE_HELD
     char *memory;            // what the values in the arena point into
     Buffer *dynamic_scratch; // grows to the most that a dynamic step has needed
+    atomic_bool *written;    // unless NULL, set before a step writes state, for other runs to see
     struct Workspace *next;  // for whoever keeps it between runs
 } Workspace;
 

@@ -301,7 +301,8 @@ Status *handle_run(Task *task) {
                          : session_run(handle->session, &request, &host, outputs.items);
     if (session_plans_made() != plans_made)
         janitor_trim_soon();
-    task->response.wrote_state = host.wrote_state;
+    // This run may have seen the write of another, whose own reply the client may never get.
+    task->response.wrote_state = host.wrote_state || session_is_written(handle->session);
     if (status) {
         outputs.count = 0;
         return status;
