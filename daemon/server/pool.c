@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "server/census.h"
+#include "server/janitor.h"
 #include "server/settings.h"
 #include "server/thread.h"
 
@@ -119,6 +120,7 @@ static void run_jobs(void *first) {
         leave_place(job);
         job->finish(job->context);
     }
+    janitor_trim_soon(); // malloc takes back this thread's cached blocks, which pin whole pages
 }
 
 static bool give_to_thread(Job *job) {
