@@ -41,7 +41,7 @@ SOCKET_TESTS := $(filter api/% compat/%,$(TESTS))
 # ThreadSanitizer is slow, and cannot see OpenMP's synchronisation, which is all that a unit test
 # has. It gets the tests of the library and the server.
 ifeq ($(SANITIZE),thread)
-TESTS := $(filter api/% compat/% server/% cli/test_requests cli/test_streams,$(TESTS))
+TESTS := $(filter api/% compat/% server/% soak/% cli/test_requests cli/test_streams,$(TESTS))
 SOCKET_TESTS := $(filter api/% compat/test_cancellation compat/test_deallocators \
                          compat/test_eager compat/test_kernels compat/test_session,$(TESTS))
 endif

@@ -55,6 +55,7 @@ static void drain(void) {
 }
 
 static void report_closed(void) {
+    janitor_trim_soon();
     report(CONTROL_CLOSED, !store_is_empty() || model_cache_has_pins());
 }
 
