@@ -27,6 +27,7 @@ static const Pass optional_passes[] = {
     {"hoist", hoist, HAS_LOOP},
     {"rewrite_products", rewrite_products, HAS_PRODUCT},
     {"fuse", fuse, HAS_PRODUCT},
+    {"stride_early", stride_early, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},
     {"split_batches", split_batches, HAS_PRODUCT},
     {"fuse_pointwise", fuse_pointwise},

@@ -255,9 +255,10 @@ static Value twins(Value x) {
 
 Value any_layers(Value x, int most) {
     static Value (*const layers[])(Value) = {
-        any_activation, arithmetic, arithmetic, selection,   long_chain, along_rows,
-        along_rows,     movement,   movement,   movement,    twins,      layer_normalization,
-        dense,          dense,      attention,  convolution, expansion,  any_einsum,
+        any_activation, arithmetic,          arithmetic, selection,    long_chain,
+        along_rows,     along_rows,          movement,   movement,     movement,
+        twins,          layer_normalization, dense,      dense,        attention,
+        convolution,    expansion,           any_einsum, downsampling,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

@@ -18,6 +18,7 @@ Value epilogue(Value x);
 Value matmul(Value x, int64_t columns);
 Value dense(Value x);
 Value convolution(Value x);
+Value downsampling(Value x);
 Value expansion(Value x);
 Value attention(Value x);
 Value any_einsum(Value x);

@@ -169,8 +169,8 @@ static Value pad(Value x, int most) {
 }
 
 // A depthwise convolution if `filters` is 0.
-static Value convolve(Value x, int size, int64_t filters) {
-    int64_t stride = size > 1 && one_in(3) ? 2 : 1, dilation = stride == 1 && slips() ? 2 : 1;
+static Value convolve_by(Value x, int size, int64_t stride, int64_t filters) {
+    int64_t dilation = stride == 1 && slips() ? 2 : 1;
     int64_t reach = (size - 1) * dilation + 1, channels = last_of(x.shape);
     bool is_valid = one_in(2);
     x = is_valid && (size > 1 || slips()) ? pad(x, slips() ? size : size / 2) : x;
@@ -189,6 +189,10 @@ static Value convolve(Value x, int size, int64_t filters) {
     return (Value){finish(description), shape};
 }
 
+static Value convolve(Value x, int size, int64_t filters) {
+    return convolve_by(x, size, size > 1 && one_in(3) ? 2 : 1, filters);
+}
+
 static int64_t any_channels(void) {
     return ONE_OF(int, 1, 3, 8, 16, 20, 32, 64);
 }
@@ -203,6 +207,16 @@ Value convolution(Value x) {
     x = as_image(x);
     int64_t filters = ONE_OF(int64_t, 0, last_of(x.shape), any_channels());
     return epilogue(convolve(x, ONE_OF(int, 1, 2, 3, 3, 3, 5), filters));
+}
+
+// Convolutions, and then two 1x1 ones that skip most of their pixels.
+Value downsampling(Value x) {
+    for (int i = below(3); i >= 0; i--)
+        x = epilogue(convolve(as_image(x), ONE_OF(int, 1, 1, 2, 3), any_channels()));
+    x = slips() ? keep(as_image(x)) : as_image(x);
+    int64_t stride = ONE_OF(int, 2, 2, 3);
+    keep(batch_norm(convolve_by(x, 1, stride + slips(), any_channels())));
+    return epilogue(convolve_by(x, 1, stride, any_channels()));
 }
 
 // A 1x1 convolution, and then a depthwise one.

@@ -106,6 +106,14 @@ static const char image_batch[] = IMAGE_LAYERS
 static const char weighted_batch[] = IMAGE_LAYERS
     WEIGHTS("factors", DIM(16) DIM(1) DIM(1) DIM(1)) OP("weighted", "Mul", "'image', 'factors'")
     JOINED_AND_POOLED("weighted") OP("y", "Identity", "'rows'");
+
+#define TWOS ATTR("strides", "list { i: [1, 2, 2, 1] }") ATTR("padding", "s: 'SAME'")
+static const char end_of_stage[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(6) DIM(7) DIM(2))
+    WEIGHTS("w", DIM(3) DIM(3) DIM(2) DIM(2)) WEIGHTS("v", DIM(1) DIM(1) DIM(2) DIM(2))
+    OP_WITH("spread", "Conv2D", "'x', 'w'", ONES) OP("inner", "Relu", "'spread'")
+    OP_WITH("mixed", "Conv2D", "'inner', 'v'", ONES) OP("sum", "AddV2", "'mixed', 'x'")
+    OP_WITH("sampled", "Conv2D", "'sum', 'v'", TWOS) OP("y", "Relu", "'sampled'");
 // clang-format on
 
 static const struct {
@@ -118,13 +126,14 @@ static const struct {
     {dense_layer, "Pointwise FusedMatMul Cumsum"},
     {image_batch, "Blank Blank Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
                   "PutRow PutRow AddV2 Less Switch Repeat Cumsum Mean ConcatV2 Sub"},
+    {end_of_stage, "FusedConv2D StridedSlice FusedConv2D FusedConv2D"},
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
 };
 
 static const char *const passes[] = {
     "simplify",         "share_results", "index_rows",     "find_activations", "hoist",
     "rewrite_products", "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
-    "fuse_expansions",  "split_batches",
+    "fuse_expansions",  "split_batches", "stride_early",
 };
 
 typedef struct Outcome {

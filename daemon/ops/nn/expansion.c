@@ -38,12 +38,10 @@ static int64_t divide_up(int64_t a, int64_t b) {
 }
 
 static bool is_pointwise(const Convolution *convolution) {
-    for (int i = HEIGHT; i <= WIDTH; i++) {
-        const WindowAxis *axis = &convolution->window.axes[i];
-        if (axis->size != 1 || axis->stride != 1 || axis->before != 0 || axis->after != 0)
-            return false;
-    }
-    return convolution->groups == 1 && convolution->window.channels <= INT16_MAX;
+    const Window *window = &convolution->window;
+    return window_is_one_pixel(window) && window->axes[HEIGHT].stride == 1 &&
+           window->axes[WIDTH].stride == 1 && convolution->groups == 1 &&
+           window->channels <= INT16_MAX;
 }
 
 bool expansion_suits(const Convolution *first, const Convolution *second) {

@@ -63,6 +63,14 @@ static inline int64_t window_taps(const Window *window) {
     return window->axes[DEPTH].size * window->axes[HEIGHT].size * window->axes[WIDTH].size;
 }
 
+// Each output comes from one pixel of the input, and never from padding.
+static inline bool window_is_one_pixel(const Window *window) {
+    for (int i = 0; i < WINDOW_AXES; i++)
+        if (window->axes[i].size != 1 || window->axes[i].before != 0 || window->axes[i].after != 0)
+            return false;
+    return true;
+}
+
 static inline int64_t window_input_pixels(const Window *window) {
     return window->axes[DEPTH].input * window->axes[HEIGHT].input * window->axes[WIDTH].input;
 }

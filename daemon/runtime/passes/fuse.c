@@ -239,18 +239,11 @@ static bool is_absorbable_pad(const Fusion *fusion, const Instr *pad) {
 }
 
 static Status *absorb_pad(Fusion *fusion, const Instr *pad) {
-    static const AttrString explicit = {"EXPLICIT", sizeof "EXPLICIT" - 1};
-    Arena *arena = &fusion->program->lasting;
-    int64_t *amounts = arena_alloc(arena, 8, sizeof *amounts);
-    if (!amounts)
-        return status_no_memory();
+    int64_t amounts[8];
     for (int i = 0; i < 8; i++)
         amounts[i] = tensor_int(&pad->in[1]->tensor, i);
     fusion->input = pad->in[0];
-    TRY(attrs_set(&fusion->attrs, arena,
-                  (Attr){"padding", ATTR_STRING, .count = 1, .strings = &explicit}));
-    return attrs_set(&fusion->attrs, arena,
-                     (Attr){"explicit_paddings", ATTR_INT, true, 8, .ints = amounts});
+    return set_explicit_padding(fusion->program, &fusion->attrs, amounts);
 }
 
 static Status *set_activation(Fusion *fusion) {

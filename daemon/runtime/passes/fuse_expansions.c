@@ -1,17 +1,10 @@
 #include "base/util.h"
 #include "ops/nn/expansion.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/rewrite.h"
 
 static bool describes(const Instr *instr, const char *type, Convolution *ret) {
-    if (!instr || instr->outlook != OUTLOOK_RUNS || !instr->op || !streq(instr->op->name, type) ||
-        instr->has_addend || shape_count(&instr->in[FUSED_X]->tensor.shape) <= 0)
-        return false;
-    Status *status = convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs,
-                                          &instr->in[FUSED_X]->tensor.shape,
-                                          &instr->in[FUSED_WEIGHTS]->tensor.shape, ret);
-    bool valid = !status;
-    status_free(status);
-    return valid;
+    return read_fused_convolution(instr, type, ret) && !instr->has_addend;
 }
 
 static Status *copy_attr(Program *program, const Instr *from, const char *name, Instr *to,

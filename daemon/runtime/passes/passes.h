@@ -43,6 +43,9 @@ Status *rewrite_products(Program *program, const Cancel *cancel);
 // and matrix products that have constant weights.
 Status *fuse(Program *program, const Cancel *cancel);
 
+// Moves the stride of 1x1 convolutions into the fused convolution whose result only they read.
+Status *stride_early(Program *program, const Cancel *cancel);
+
 // Joins a fused 1x1 convolution with the depthwise one that follows it (ops/nn/expansion.h).
 Status *fuse_expansions(Program *program, const Cancel *cancel);
 

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "ops/array/strided.h"
+#include "ops/fused.h"
 #include "ops/kernel.h"
 #include "ops/list/list.h"
 #include "runtime/flow.h"
@@ -86,6 +87,13 @@ static bool succeeds(Status *status) {
     return is_ok;
 }
 
+bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret) {
+    return has_type(instr, type) && shape_count(shape_of(instr->in[FUSED_X])) > 0 &&
+           succeeds(convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs,
+                                         shape_of(instr->in[FUSED_X]),
+                                         shape_of(instr->in[FUSED_WEIGHTS]), ret));
+}
+
 bool shape_admits(const Shape *partial, const Shape *shape) {
     return succeeds(shape_merge(partial, shape, &(Shape){0}));
 }
@@ -157,6 +165,19 @@ Status *set_attr(Program *program, Attrs *attrs, const char *name, AttrKind kind
                  size_t size) {
     Attr attr = {name, kind, .count = 1, .ints = arena_copy(&program->lasting, value, 1, size)};
     return attr.ints ? attrs_set(attrs, &program->lasting, attr) : status_no_memory();
+}
+
+Status *set_ints(Program *program, Attrs *attrs, const char *name, const int64_t *numbers,
+                 int count) {
+    Attr attr = {name, ATTR_INT, true, count,
+                 .ints = arena_copy(&program->lasting, numbers, (size_t)count, sizeof *numbers)};
+    return attr.ints ? attrs_set(attrs, &program->lasting, attr) : status_no_memory();
+}
+
+Status *set_explicit_padding(Program *program, Attrs *attrs, const int64_t *amounts) {
+    static const AttrString explicit = {"EXPLICIT", sizeof "EXPLICIT" - 1};
+    TRY(set_attr(program, attrs, "padding", ATTR_STRING, &explicit, sizeof explicit));
+    return set_ints(program, attrs, "explicit_paddings", amounts, 8);
 }
 
 Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, const DType *out_types,

@@ -4,6 +4,7 @@
 // outputs of the old a `replacement`, and leaves those for the next prune to drop.
 #pragma once
 
+#include "ops/nn/convolution.h"
 #include "runtime/program.h"
 
 typedef Status *Visitor(void *context, Instr *instr);
@@ -42,6 +43,8 @@ bool is_reshape(const Instr *instr);
 // Whether the instruction is a Transpose by a valid constant permutation.
 bool read_permutation(const Instr *instr, int *ret_permutation);
 bool has_channels_last(const Instr *instr);
+// Whether it is a fused convolution of that type, on an input that is known and not empty.
+bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret);
 
 // Whether `partial`, or an element_shape operand that is constant, fits `shape`.
 bool shape_admits(const Shape *partial, const Shape *shape);
@@ -68,6 +71,10 @@ Status *constant_part(Program *program, const Value *whole, int64_t first, const
 // Adds an attribute whose one value, of `size` bytes, is copied.
 Status *set_attr(Program *program, Attrs *attrs, const char *name, AttrKind kind, const void *value,
                  size_t size);
+Status *set_ints(Program *program, Attrs *attrs, const char *name, const int64_t *numbers,
+                 int count);
+// `amounts` has two for each of four axes.
+Status *set_explicit_padding(Program *program, Attrs *attrs, const int64_t *amounts);
 
 // program_insert, with the outputs' shapes inferred.
 Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
