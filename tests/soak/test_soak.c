@@ -111,9 +111,9 @@ static void replace_the_worker(void) {
 }
 
 // Once in `ms` on average, or more often if the soak is too short for that.
-static bool is_time(int ms) {
+static bool is_time(int ms, int64_t passed_ms) {
     int most_ms = plan.seconds * 1000 / 16;
-    return below((ms < most_ms ? ms : most_ms) * 1000) < TICK_US;
+    return below(ms < most_ms ? ms : most_ms) < passed_ms;
 }
 
 static void run_clients(int percent_of_time, bool kills_workers) {
@@ -126,10 +126,12 @@ static void run_clients(int percent_of_time, bool kills_workers) {
     while (now_ms() < end_ms || board->tallies[RIGHT_ANSWERS] < answers ||
            board->tallies[CLIENTS_KILLED] < kills ||
            (kills_workers && board->kills_begun < MIN_KILLS)) {
+        int64_t before_ms = now_ms();
         tick();
-        if (is_time(500))
+        int64_t passed_ms = now_ms() - before_ms;
+        if (is_time(500, passed_ms))
             replace_a_client();
-        if (kills_workers && is_time(3000))
+        if (kills_workers && is_time(3000, passed_ms))
             replace_the_worker();
     }
     board->closing = true;
