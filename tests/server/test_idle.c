@@ -1,4 +1,5 @@
 // A thousand clients that do nothing, under the default settings.
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "server/peer.h"
@@ -34,6 +35,8 @@ static void setup(void) {
     ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
     limit.rlim_cur = USUAL_DESCRIPTOR_LIMIT;
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    // Where huge pages are the default, resident memory would move in steps of 2 MiB.
+    ck_assert_int_eq(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
     daemon_setup();
     limit.rlim_cur = limit.rlim_max;
     ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
