@@ -112,6 +112,20 @@ START_TEST(only_a_large_plan_takes_the_team) {
 }
 END_TEST
 
+// Its client may be stopped, and never answer.
+START_TEST(a_large_plan_that_asks_for_a_file_leaves_the_team_to_others) {
+    initialize_filter();
+    Port feed = {graph_find(planner.graph, "image"), 0};
+    Port fetches[] = {{graph_find(planner.graph, "block"), 0},
+                      {graph_find(planner.graph, "contents"), 0}};
+    Tensor image = {DT_FLOAT, .shape = {4, {1, 128, 128, 16}}};
+    RunRequest request = {&feed, &image, fetches, .feed_count = 1, .fetch_count = 2};
+    CLEANUP(plan_unrefp) Plan *plan = NULL;
+    must(plan_run(&planner, &request, 2, NULL, &plan));
+    ck_assert_int_eq(plan->threads, 1);
+}
+END_TEST
+
 START_TEST(only_plain_numbers_stay_in_shared_memory) {
     CLEANUP(plan_unrefp) Plan *computed = plan_image("chain", 8);
     CLEANUP(plan_unrefp) Plan *echoed = plan_image("image", 8);
@@ -202,6 +216,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, shape_arithmetic_and_views_vanish_and_a_chain_runs_in_place);
     tcase_add_test(tcase, a_constant_decides_a_branch);
     tcase_add_test(tcase, only_a_large_plan_takes_the_team);
+    tcase_add_test(tcase, a_large_plan_that_asks_for_a_file_leaves_the_team_to_others);
     tcase_add_test(tcase, only_plain_numbers_stay_in_shared_memory);
     tcase_add_test(tcase, a_plan_for_any_size_is_still_fused);
     tcase_add_test(tcase, shapes_that_never_repeat_share_a_plan);

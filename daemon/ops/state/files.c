@@ -47,9 +47,9 @@ static Status *run_shard_name(Call *call) {
 }
 
 const Op file_ops[] = {
-    {"ReadFile", infer_from_scalars, run_read_file, OP_READS_STATE},
+    {"ReadFile", infer_from_scalars, run_read_file, OP_READS_STATE | OP_WAITS},
     {"ShardedFilename", infer_from_scalars, run_shard_name},
     {"ShardedFilespec", infer_from_scalars, run_shard_name},
-    {"WriteFile", infer_from_scalars, run_write_file, OP_READS_STATE | OP_CHECKS},
+    {"WriteFile", infer_from_scalars, run_write_file, OP_READS_STATE | OP_CHECKS | OP_WAITS},
     {0},
 };

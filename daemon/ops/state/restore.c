@@ -42,6 +42,6 @@ static Status *run_restore(Call *call) {
 }
 
 const Op restore_ops[] = {
-    {"RestoreV2", infer_restore, run_restore, OP_SETS_OUTPUTS | OP_READS_STATE},
+    {"RestoreV2", infer_restore, run_restore, OP_SETS_OUTPUTS | OP_READS_STATE | OP_WAITS},
     {0},
 };

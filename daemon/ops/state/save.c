@@ -43,7 +43,7 @@ static Status *run_merge(Call *call) {
 }
 
 const Op save_ops[] = {
-    {"MergeV2Checkpoints", infer_merge, run_merge, OP_READS_STATE | OP_CHECKS},
-    {"SaveV2", infer_save, run_save, OP_READS_STATE | OP_CHECKS},
+    {"MergeV2Checkpoints", infer_merge, run_merge, OP_READS_STATE | OP_CHECKS | OP_WAITS},
+    {"SaveV2", infer_save, run_save, OP_READS_STATE | OP_CHECKS | OP_WAITS},
     {0},
 };

@@ -135,7 +135,7 @@ static Status *run_from_file(Call *call) {
 }
 
 const Op vocabulary_ops[] = {
-    {"InitializeTableFromTextFile", infer_from_file, run_from_file, OP_WRITES_STATE},
-    {"InitializeTableFromTextFileV2", infer_from_file, run_from_file, OP_WRITES_STATE},
+    {"InitializeTableFromTextFile", infer_from_file, run_from_file, OP_WRITES_STATE | OP_WAITS},
+    {"InitializeTableFromTextFileV2", infer_from_file, run_from_file, OP_WRITES_STATE | OP_WAITS},
     {0},
 };
