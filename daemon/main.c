@@ -14,6 +14,7 @@
 
 #include "base/util.h"
 #include "server/access.h"
+#include "server/closer.h"
 #include "server/endpoint.h"
 #include "server/listener.h"
 #include "server/log.h"
@@ -191,6 +192,7 @@ static Status *run_worker(const char *identity) {
 
 int main(int argc, char **argv) {
     Arguments arguments = parse_arguments(argc, argv);
+    closer_init();
     if (arguments.worker)
         return log_outcome(run_worker(arguments.worker));
     fill_standard_descriptors();

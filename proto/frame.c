@@ -10,11 +10,24 @@
 // A frame's memory is not kept for a smaller message once it is larger than this.
 #define KEPT_CAPACITY ((size_t)1 << 20)
 
-// Has room for two descriptors, so that a second one is seen.
+// The most that Linux passes at once.
+#define MAX_PASSED 253
+
+// Has room for them all: the kernel would close the rest on this thread, which may block.
 typedef union Control {
     struct cmsghdr header;
-    char space[CMSG_SPACE(2 * sizeof(int))];
+    char space[CMSG_SPACE(MAX_PASSED * sizeof(int))];
 } Control;
+
+static void close_plainly(int descriptor) {
+    close(descriptor);
+}
+
+static void (*close_descriptor)(int descriptor) = close_plainly;
+
+void frame_set_closer(void (*closer)(int descriptor)) {
+    close_descriptor = closer;
+}
 
 int frame_take_descriptor(Frame *frame) {
     int descriptor = frame->has_descriptor ? frame->descriptor : -1;
@@ -24,7 +37,7 @@ int frame_take_descriptor(Frame *frame) {
 
 static void drop_descriptor(Frame *frame) {
     if (frame->has_descriptor)
-        close(frame_take_descriptor(frame));
+        close_descriptor(frame_take_descriptor(frame));
 }
 
 void frame_done(Frame *frame) {

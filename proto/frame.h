@@ -44,6 +44,9 @@ static inline int frame_descriptor(const Frame *frame) {
 
 void frame_done(Frame *frame);
 
+// Has every frame of this process close its descriptor by that call. Before any thread starts.
+void frame_set_closer(void (*closer)(int descriptor));
+
 // Sends a whole frame on a blocking socket. `descriptor` is -1 for none, and stays the caller's.
 // After -EMSGSIZE nothing was sent; other errors leave the stream unusable.
 int frame_send(int socket, const void *message, size_t size, int descriptor);

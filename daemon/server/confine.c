@@ -60,6 +60,7 @@ static const Rule rules[] = {
     {"prlimit64 ", 2, UINT64_MAX, 0}, // reading only
     {"prctl ", 0, IS(PR_SET_NAME)},
     {"ioctl ", 1, IS(FIONBIO)},
+    {"ioctl ", 1, IS(FIONREAD)},
     {"newfstatat fstatat64 ", 3, AT_EMPTY_PATH, AT_EMPTY_PATH},
     {"statx ", 2, AT_EMPTY_PATH, AT_EMPTY_PATH},
     // Not F_SETOWN, with which a descriptor would signal another process.

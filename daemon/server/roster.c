@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "server/child.h"
+#include "server/closer.h"
 #include "server/history.h"
 #include "server/loop.h"
 #include "server/message.h"
@@ -66,7 +67,7 @@ void roster_turn_away(int socket, Status *reason) {
     failure_pack(0, reason, false, &frame);
     if (frame.size > 0)
         frame_send_from(socket, MSG_DONTWAIT, frame.data, frame.size, -1, &(size_t){0});
-    close(socket);
+    closer_hang_up(socket);
 }
 
 static int take_waiting(Child *child) {
@@ -88,7 +89,7 @@ static void let_leave(Child *child) {
     while (child->waiting_count > 0) {
         int socket = take_waiting(child);
         if (stopping)
-            close(socket); // the worker may have begun to use it
+            closer_close(socket); // the worker may have begun to use it
         else if (child->has_adopted)
             roster_hand_over(socket, &child->user);
         else
@@ -107,7 +108,7 @@ static void on_hangup(Child *child) {
 static void on_adopted(Child *child) {
     if (child->waiting_count == 0)
         return;
-    close(take_waiting(child));
+    closer_close(take_waiting(child));
     child->adopted_count++;
     child->has_adopted = true;
     offer_first(child);

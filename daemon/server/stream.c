@@ -2,8 +2,8 @@
 
 #include <errno.h>
 #include <sys/queue.h>
-#include <unistd.h>
 
+#include "server/closer.h"
 #include "server/handlers.h"
 #include "server/log.h"
 #include "server/outbox.h"
@@ -247,7 +247,7 @@ static void stream_close(Stream *stream) {
     LIST_REMOVE(stream, link);
     uv_close((uv_handle_t *)&stream->poll, on_handle_closed);
     uv_close((uv_handle_t *)&stream->changed, on_handle_closed);
-    close(stream->socket);
+    closer_hang_up(stream->socket);
     stream->on_closed();
 }
 
@@ -323,7 +323,7 @@ void stream_open(uv_loop_t *loop, int socket, void (*on_closed)(void)) {
     if (!status)
         return;
     log_outcome(status);
-    close(socket);
+    closer_hang_up(socket);
     on_closed();
 }
 

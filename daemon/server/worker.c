@@ -9,6 +9,7 @@
 #include "base/cancel.h"
 #include "proto/cpus.h"
 #include "runtime/team.h"
+#include "server/closer.h"
 #include "server/confine.h"
 #include "server/janitor.h"
 #include "server/loop.h"
@@ -62,7 +63,7 @@ static void report_closed(void) {
 // The listener finds another worker for a socket that is not adopted.
 static void adopt(int socket) {
     if (leaving) {
-        close(socket);
+        closer_close(socket);
         return;
     }
     report(CONTROL_ADOPTED, 0);

@@ -92,6 +92,21 @@ void peer_send(Peer *peer, uint64_t id, const void *body, int descriptor) {
     ck_assert_int_eq(error, 0);
 }
 
+void peer_send_descriptors(Peer *peer, const int *descriptors, size_t count) {
+    size_t size = count * sizeof *descriptors;
+    union {
+        struct cmsghdr header;
+        char space[CMSG_SPACE(4 * sizeof(int))];
+    } control = {.space = {0}};
+    control.header = (struct cmsghdr){CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(control.space + CMSG_LEN(0), descriptors, size);
+    struct msghdr message = {.msg_iov = &(struct iovec){"", 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = CMSG_SPACE(size)};
+    ck_assert_int_eq(sendmsg(peer->socket, &message, 0), 1);
+}
+
 uint64_t peer_start(Peer *peer, const void *body) {
     uint64_t id = fresh_id();
     peer_send(peer, id, body, -1);

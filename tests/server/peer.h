@@ -59,6 +59,8 @@ uint64_t fresh_id(void);
 
 // `body` is any kind of request, and `descriptor` is -1 for none.
 void peer_send(Peer *peer, uint64_t id, const void *body, int descriptor);
+// Sends one zero byte, with up to four descriptors.
+void peer_send_descriptors(Peer *peer, const int *descriptors, size_t count);
 // Sends with a fresh id, and returns that.
 uint64_t peer_start(Peer *peer, const void *body);
 // NULL if the daemon has closed its end. A response lasts until the peer's next one.

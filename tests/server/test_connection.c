@@ -95,19 +95,6 @@ static int count_descriptors(pid_t pid) {
     return count;
 }
 
-static void send_byte_with_descriptor(int socket) {
-    union {
-        struct cmsghdr header;
-        char space[CMSG_SPACE(sizeof(int))];
-    } control = {.header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
-    memcpy(control.space + CMSG_LEN(0), &(int){STDERR_FILENO}, sizeof(int));
-    struct msghdr message = {.msg_iov = &(struct iovec){"", 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &control,
-                             .msg_controllen = sizeof control};
-    ck_assert_int_eq(sendmsg(socket, &message, 0), 1);
-}
-
 START_TEST(stray_descriptors_are_closed) {
     Peer observer = peer_connect();
     AWAIT_STATS(&observer, .connections = 1);
@@ -120,12 +107,12 @@ START_TEST(stray_descriptors_are_closed) {
     peer_send(&peer, fresh_id(), MESSAGE(Answer, answer), STDERR_FILENO);
     peer_send(&peer, 0, MESSAGE(Delete, delete, 1), STDERR_FILENO);
     peer_stats(&peer);
-    ck_assert_int_eq(count_descriptors(worker), before + 1);
+    AWAIT(count_descriptors(worker) <= before + 1);
 
-    send_byte_with_descriptor(peer.socket);
-    send_byte_with_descriptor(peer.socket);
+    peer_send_descriptors(&peer, &(int){STDERR_FILENO}, 1);
+    peer_send_descriptors(&peer, &(int){STDERR_FILENO}, 1);
     assert_fault(&peer, "at most one descriptor");
-    AWAIT(count_descriptors(worker) == before);
+    AWAIT(count_descriptors(worker) <= before);
     peer_close(&peer);
     peer_close(&observer);
 }

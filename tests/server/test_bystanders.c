@@ -1,0 +1,201 @@
+// While one client misbehaves, another of the same user gets right answers.
+#include <netinet/in.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+#include "server/operator.h"
+#include "support/suite.h"
+
+enum {
+    ROUNDS = 200,
+    REGION_SIZE = 1 << 16,
+};
+
+static Peer bystander, bystanders_lane, culprit;
+
+static void setup(void) {
+    bystander = peer_open_session();
+    bystanders_lane = peer_open_lane(&bystander);
+    culprit = peer_open_session();
+}
+
+static void teardown(void) {
+    peer_close(&culprit);
+    peer_close(&bystanders_lane);
+    peer_close(&bystander);
+}
+
+static void assert_unharmed(int round) {
+    assert_runs(&bystander, (float)round);
+    assert_runs(&bystanders_lane, (float)-round);
+}
+
+START_TEST(a_stall_in_the_header_or_the_body) {
+    static const char start[] = "\0\0\1\0\x08\x01";
+    for (int i = 0; i < (int)sizeof start - 1; i++) {
+        ck_assert_int_eq(write(culprit.socket, &start[i], 1), 1);
+        assert_unharmed(i);
+    }
+}
+END_TEST
+
+START_TEST(forged_ids_and_offsets) {
+    Mapping memory, own;
+    uint64_t region = peer_share(&bystander, REGION_SIZE, &memory);
+    uint64_t own_region = peer_share(&culprit, REGION_SIZE, &own);
+    uint64_t endless = peer_start(&bystander, ENDLESS_RUN());
+    Tfd__Tensor **foreign = TENSORS(TF_FLOAT, .span = SPAN(region, 0, 4));
+    Tfd__Tensor **beyond = TENSORS(TF_FLOAT, .span = SPAN(own_region, -4, 4));
+    assert_reply(peer_call(&culprit, RUN("x", foreign, "doubled")), TF_NOT_FOUND, "no region");
+    assert_reply(peer_call(&culprit, RUN("x", beyond, "doubled")), TF_INVALID_ARGUMENT, "within");
+    assert_reply(peer_call(&culprit, MESSAGE(Delete, delete, region)), TF_NOT_FOUND, "no object");
+    peer_send(&culprit, endless, MESSAGE(Answer, answer), -1);
+    assert_success(peer_call(&culprit, MESSAGE(Cancel, cancel, endless)));
+    assert_success(peer_call(&culprit, MESSAGE(Delete, delete, SESSION)));
+    assert_unharmed(1);
+    AWAIT_STATS(&culprit, .connections = 2, .graphs = 2, .sessions = 1, .regions = 3, .lanes = 1,
+                .requests = 1);
+    mapping_done(&memory);
+    mapping_done(&own);
+}
+END_TEST
+
+// Rewriting shared memory
+
+typedef struct Scribbler {
+    Mapping memory;
+    atomic_bool stops;
+} Scribbler;
+
+static void *scribble(void *context) {
+    Scribbler *scribbler = context;
+    for (int byte = 0; !scribbler->stops; byte += 37) {
+        memset(scribbler->memory.data, byte, scribbler->memory.size);
+        usleep(1);
+    }
+    return NULL;
+}
+
+START_TEST(feeds_and_results_that_are_rewritten_during_runs) {
+    enum {
+        HALF = REGION_SIZE / 2
+    };
+    Scribbler scribbler = {0};
+    uint64_t region = peer_share(&culprit, REGION_SIZE, &scribbler.memory);
+    Tfd__Span *feed = SPAN(region, 0, HALF), *room = SPAN(region, HALF, HALF);
+    Tfd__Tensor **floats = TENSORS(TF_FLOAT, 1, (int64_t[]){HALF / sizeof(float)}, .span = feed);
+    Tfd__Tensor **words = TENSORS(TF_STRING, 1, (int64_t[]){2}, .span = feed, .n_string_sizes = 2,
+                                  .string_sizes = (uint64_t[]){HALF - 9, 9});
+    Tfd__Run *runs[] = {RUN("x", floats, "doubled", .room = room),
+                        RUN("words", words, "echo", .room = room)};
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, scribble, &scribbler), 0);
+    for (int i = 0; i < ROUNDS; i++) {
+        peer_start(&culprit, runs[i % 2]);
+        assert_unharmed(i);
+        assert_success(peer_receive(&culprit));
+    }
+    scribbler.stops = true;
+    pthread_join(thread, NULL);
+    mapping_done(&scribbler.memory);
+}
+END_TEST
+
+// Descriptors whose closing blocks
+
+// A socket whose last closing waits an hour for a reader, which stays open here and never reads.
+static int new_lingering_socket(void) {
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int server = socket(AF_INET, SOCK_STREAM, 0), sender = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(server, SOL_SOCKET, SO_RCVBUF, &(int){1}, sizeof(int));
+    setsockopt(sender, SOL_SOCKET, SO_SNDBUF, &(int){REGION_SIZE}, sizeof(int));
+    ck_assert_int_eq(bind(server, (struct sockaddr *)&address, size), 0);
+    ck_assert_int_eq(listen(server, 1), 0);
+    ck_assert_int_eq(getsockname(server, (struct sockaddr *)&address, &size), 0);
+    ck_assert_int_eq(connect(sender, (struct sockaddr *)&address, size), 0);
+    static const char filling[REGION_SIZE];
+    while (send(sender, filling, sizeof filling, MSG_DONTWAIT) > 0)
+        continue;
+    struct linger linger = {true, 3600};
+    ck_assert_int_eq(setsockopt(sender, SOL_SOCKET, SO_LINGER, &linger, sizeof linger), 0);
+    return sender;
+}
+
+// The receiver must be suspended, so that its copy is the last.
+static void send_lingering(Peer *peer) {
+    int lingering = new_lingering_socket();
+    peer_send(peer, fresh_id(), MESSAGE(GetStats, get_stats), lingering);
+    close(lingering);
+}
+
+static pid_t suspend_worker(void) {
+    pid_t worker = (pid_t)peer_stats(&bystander).worker_pid;
+    suspend(worker);
+    return worker;
+}
+
+START_TEST(more_lingering_sockets_than_threads_to_close_them) {
+    enum {
+        COUNT = 40
+    };
+    pid_t worker = suspend_worker();
+    for (int i = 0; i < COUNT; i++)
+        send_lingering(&culprit);
+    kill(worker, SIGCONT);
+    for (int i = 0; i < COUNT; i++) {
+        assert_success(peer_receive(&culprit));
+        assert_unharmed(i);
+    }
+}
+END_TEST
+
+START_TEST(a_lingering_socket_that_is_never_read) {
+    pid_t worker = suspend_worker();
+    ck_assert_int_eq(write(culprit.socket, "\xff\xff\xff\xff", 4), 4);
+    send_lingering(&culprit);
+    kill(worker, SIGCONT);
+    assert_fault(&culprit, "a frame has at most");
+    assert_unharmed(1);
+}
+END_TEST
+
+START_TEST(a_lingering_socket_behind_other_descriptors) {
+    pid_t worker = suspend_worker();
+    int descriptors[] = {STDERR_FILENO, STDERR_FILENO, STDERR_FILENO, new_lingering_socket()};
+    peer_send_descriptors(&culprit, descriptors, 4);
+    close(descriptors[3]);
+    kill(worker, SIGCONT);
+    assert_fault(&culprit, "at most one descriptor");
+    assert_unharmed(1);
+}
+END_TEST
+
+START_TEST(a_lingering_socket_in_a_connection_that_the_listener_refuses) {
+    reload_with("user_connections = 2");
+    suspend(daemon_pid());
+    Peer refused = peer_dial(daemon_socket_path());
+    send_lingering(&refused);
+    kill(daemon_pid(), SIGCONT);
+    assert_fault(&refused, "user_connections");
+    ck_assert_double_eq(
+        peer_metric(&bystander, "tfd_connections_refused_total{user=\"%u\"}", geteuid()), 1);
+    peer_close(&refused);
+}
+END_TEST
+
+Suite *test_suite(void) {
+    TCase *tests = NULL;
+    Suite *suite = suite_with_daemon("server/bystanders", &tests);
+    tcase_add_checked_fixture(tests, setup, teardown);
+    tcase_add_test(tests, a_stall_in_the_header_or_the_body);
+    tcase_add_test(tests, forged_ids_and_offsets);
+    tcase_add_test(tests, feeds_and_results_that_are_rewritten_during_runs);
+    tcase_add_test(tests, more_lingering_sockets_than_threads_to_close_them);
+    tcase_add_test(tests, a_lingering_socket_that_is_never_read);
+    tcase_add_test(tests, a_lingering_socket_behind_other_descriptors);
+    tcase_add_test(tests, a_lingering_socket_in_a_connection_that_the_listener_refuses);
+    return suite;
+}
