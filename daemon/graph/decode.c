@@ -1,6 +1,7 @@
 #include "graph/decode.h"
 
 #include "base/util.h"
+#include "graph/internal.h"
 #include "graph/signature_text.h"
 #include "graph/tensor_proto.h"
 #include "graph/unpack.h"
@@ -230,6 +231,7 @@ Status *decode_nodes(Decoder *decoder, Wire message, uint32_t number, const Canc
     Drafts drafts = {0};
     for (Wire rest = message; proto_next(&rest, number, &bytes);)
         drafts.count++;
+    TRY(check_node_count((size_t)drafts.count));
     drafts.items = arena_alloc(decoder->arena, (size_t)drafts.count, sizeof(Draft));
     if (!drafts.items)
         return status_no_memory();

@@ -114,12 +114,22 @@ void loan_done(Loan *loan) {
         memset(loan->lent, 0, loan->lent_size);
 }
 
+Status *check_node_count(size_t count) {
+    enum {
+        MAX_NODES = 4000000
+    };
+    if (count <= MAX_NODES)
+        return NULL;
+    return status_new(CODE_RESOURCE_EXHAUSTED, "a graph or a function has at most %d nodes",
+                      MAX_NODES);
+}
+
 static Status *show(Graph *graph, Node *nodes, int node_count, const Library *functions,
                     const Graph *original) {
     bool keeps_names = !graph->source && !original;
     size_t total = (size_t)graph->node_count + (size_t)node_count;
-    if (total > INT32_MAX ||
-        !array_reserve(&graph->nodes, &graph->node_capacity, total, sizeof *graph->nodes) ||
+    TRY(check_node_count(total));
+    if (!array_reserve(&graph->nodes, &graph->node_capacity, total, sizeof *graph->nodes) ||
         (keeps_names && !map_reserve(&graph->nodes_by_name, (size_t)node_count)))
         return status_no_memory();
     graph->matches_original = false;

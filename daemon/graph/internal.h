@@ -52,6 +52,9 @@ Loan loan_from(Graph *graph);
 void loan_keep(Loan *loan);
 void loan_done(Loan *loan);
 
+// RESOURCE_EXHAUSTED if that is too many for a graph or a function.
+Status *check_node_count(size_t count);
+
 // Shows new nodes and functions, and keeps the loan that holds them. `functions` may be NULL. The
 // caller has checked that the names are free. On failure nothing has changed.
 Status *graph_commit(Graph *graph, Node *nodes, int node_count, const Library *functions,

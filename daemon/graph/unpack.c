@@ -16,19 +16,20 @@ typedef struct Allowance {
     bool out_of_memory;
 } Allowance;
 
-static bool is_well_formed(const ProtobufCMessageDescriptor *type, Wire bytes, int depth) {
+static Status *check_form(const ProtobufCMessageDescriptor *whole,
+                          const ProtobufCMessageDescriptor *type, Wire bytes, int depth) {
     if (depth > MAX_DEPTH)
-        return false;
+        return status_invalid("the bytes are not a valid %s: its messages nest more than %d deep",
+                              whole->short_name, MAX_DEPTH);
     for (WireField field; wire_next(&bytes, &field);) {
         if (field.type != WIRE_BYTES)
             continue;
         const ProtobufCFieldDescriptor *known =
             protobuf_c_message_descriptor_get_field(type, field.number);
-        if (known && known->type == PROTOBUF_C_TYPE_MESSAGE &&
-            !is_well_formed(known->descriptor, field.bytes, depth + 1))
-            return false;
+        if (known && known->type == PROTOBUF_C_TYPE_MESSAGE)
+            TRY(check_form(whole, known->descriptor, field.bytes, depth + 1));
     }
-    return bytes.size == 0;
+    return bytes.size == 0 ? NULL : proto_malformed(whole);
 }
 
 Status *proto_malformed(const ProtobufCMessageDescriptor *type) {
@@ -36,7 +37,7 @@ Status *proto_malformed(const ProtobufCMessageDescriptor *type) {
 }
 
 Status *proto_check(const ProtobufCMessageDescriptor *type, Wire bytes) {
-    return bytes.size <= INT32_MAX && is_well_formed(type, bytes, 0) ? NULL : proto_malformed(type);
+    return bytes.size <= INT32_MAX ? check_form(type, type, bytes, 0) : proto_malformed(type);
 }
 
 static void *allocate(void *context, size_t size) {

@@ -17,6 +17,7 @@
 
 enum {
     MAX_PLANS = 1024,
+    MAX_VALUES = 1 << 22,
     // The graph is replaced once it has this many nodes, or their definitions this many bytes.
     MAX_NODES = 16384,
     MAX_NODE_BYTES = 64 << 20,
@@ -338,6 +339,9 @@ Status *eager_keep(Eager *eager, const Tensor *tensor, uint64_t *ret_number) {
     Status *status = tensor_share(tensor, &value->tensor);
     pthread_mutex_lock(&eager->lock);
     *ret_number = value->number = ++eager->last_number;
+    if (!status && eager->values.count == MAX_VALUES)
+        status = status_new(CODE_RESOURCE_EXHAUSTED, "a context keeps at most %d computed handles",
+                            MAX_VALUES);
     if (!status && !map_put(&eager->values, &value->number, sizeof value->number, value))
         status = status_no_memory();
     pthread_mutex_unlock(&eager->lock);

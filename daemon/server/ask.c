@@ -29,12 +29,16 @@ Status *task_ask(Task *task, Tfd__Event *event, Answer *ret) {
     response.event = event;
     CLEANUP(frame_done) Frame frame = {0};
     TRY(response_pack(&response, &frame));
+    // The client renames whatever happens here, so only its answer tells if the files are there.
+    bool commits = event->kind_case == TFD__EVENT__KIND_RENAME_FILES;
+    task->ticket.is_committed = commits;
     connection_count_asking(task->connection, 1);
     Status *status = task->exchange(task, &frame, &ret->frame);
     connection_count_asking(task->connection, -1);
+    task->ticket.is_committed = false;
     TRY(status);
     TRY(unpack_answer(response.id, ret));
-    return cancel_check(&task->ticket.cancel);
+    return commits ? NULL : cancel_check(&task->ticket.cancel);
 }
 
 Status *answer_status(const Answer *answer, const char *fallback) {

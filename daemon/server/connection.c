@@ -12,6 +12,7 @@
 #include "server/thread.h"
 
 enum {
+    MAX_HANDLES = 1 << 18,
     MAX_REGIONS = 1024,
     MAX_LANES = 64,
     REMEMBERED_CANCELS = 4 * MAX_LANES,
@@ -224,6 +225,9 @@ Status *connection_add(Connection *connection, Handle *handle) {
     LOCKED(&connection->lock);
     TRY(cancel_check(&connection->ending));
     TRY(check_unused(connection, handle->id));
+    if (connection->handles.count == MAX_HANDLES)
+        return status_new(CODE_RESOURCE_EXHAUSTED, "a connection has at most %d handles",
+                          MAX_HANDLES);
     bool is_region = handle->kind == HANDLE_REGION;
     if (is_region && connection->region_count == MAX_REGIONS)
         return status_new(CODE_RESOURCE_EXHAUSTED, "a connection has at most %d regions",
@@ -362,8 +366,9 @@ Status *connection_stop_ticket(uint64_t number) {
 }
 
 static Status *await_change(Connection *connection, const Ticket *ticket) {
-    TRY(cancel_check(&ticket->cancel));
-    wait_until(&connection->changed, &connection->lock, ticket->cancel.deadline);
+    const Cancel *cancel = ticket->is_committed ? &connection->ending : &ticket->cancel;
+    TRY(cancel_check(cancel));
+    wait_until(&connection->changed, &connection->lock, cancel->deadline);
     return NULL;
 }
 

@@ -85,7 +85,8 @@ typedef struct Ticket {
     _Atomic uint64_t session; // the id of the one whose closing cancels it, or 0
     uint64_t number;          // for operators, given when it is first listed
     Cancel cancel;
-    Frame *answer; // where the awaited answer goes; guarded by the connection
+    bool is_committed; // the awaited answer decides the outcome, so a cancellation comes too late
+    Frame *answer;     // where the awaited answer goes; guarded by the connection
 } Ticket;
 
 // ALREADY_EXISTS if that id is in progress. The ticket must not move until it is ended.
@@ -100,6 +101,7 @@ Status *connection_each_ticket(TicketVisitor *visit, void *context);
 Status *connection_stop_ticket(uint64_t number);
 
 // The waits end early, with that error, when the ticket is cancelled or its deadline passes.
+// One that is committed waits until the connection ends.
 
 void connection_count_notice(Connection *connection);
 Status *connection_await_notice(Connection *connection, Ticket *ticket, uint64_t number);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "support/custom.h"
 #include "support/daemon.h"
@@ -112,6 +113,17 @@ static size_t count_files(const char *pattern) {
     return count;
 }
 
+static size_t count_written(const char *pattern) {
+    glob_t found = {0};
+    glob(scratch_path(pattern), 0, NULL, &found);
+    size_t count = 0;
+    struct stat facts;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        count += stat(found.gl_pathv[i], &facts) == 0 && facts.st_size > 0;
+    globfree(&found);
+    return count;
+}
+
 static void start_save(Flight *flight, TFE_CancellationManager *manager) {
     TF_Output inputs[] = {find_output(model.graph, "prefix"), find_output(model.graph, "slices"),
                           find_output(model.graph, "value")};
@@ -138,6 +150,22 @@ START_TEST(a_save_that_is_cancelled_between_events_leaves_no_file) {
     wait_for_stat(TFD_STAT_RUNS, 0);
     ck_assert_int_eq(await(&flight), TF_CANCELLED);
     ck_assert_uint_eq(count_files("saved*"), 0);
+}
+END_TEST
+
+// Its last event, which gives the files their names, is the first after both have been written.
+START_TEST(a_save_that_is_cancelled_at_its_last_event_succeeds) {
+    model = open_test_graph("save");
+    TFE_CancellationManager *manager = TFE_NewCancellationManager();
+    Flight flight;
+    start_save(&flight, manager);
+    struct pollfd next_event = {TFD_EventDescriptor(status), POLLIN};
+    while (poll(&next_event, 1, -1) == 1 && count_written("saved*") < 2)
+        ck_assert_int_eq(TFD_DispatchEvents(-1, status), 1);
+    TFE_DeleteCancellationManager(manager);
+    ck_assert_int_eq(await(&flight), TF_OK);
+    ck_assert_uint_eq(count_files("saved*"), 2);
+    ck_assert_uint_eq(count_files("saved.index"), 1);
 }
 END_TEST
 
@@ -286,6 +314,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, setup, teardown);
     tcase_add_test(tcase, a_crowd_of_runs_leaves_room_for_its_kernels_calls);
     tcase_add_loop_test(tcase, a_save_that_is_cancelled_between_events_leaves_no_file, 0, 2);
+    tcase_add_test(tcase, a_save_that_is_cancelled_at_its_last_event_succeeds);
     tcase_add_loop_test(tcase, an_edit_does_not_reach_a_run_that_was_sent, 0, 2);
     tcase_add_test(tcase, a_run_that_was_sent_takes_in_no_later_node);
     tcase_add_test(tcase, a_function_that_is_replaced_gets_new_kernels);

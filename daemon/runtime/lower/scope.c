@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/memory_limit.h"
 #include "base/util.h"
 #include "ops/chain.h"
 
 // Inlining can grow a small file exponentially.
 #define MAX_LOWERED_NODES INT64_C(4000000)
+// It does so faster than the heap is weighed, so each node is charged meanwhile. A call takes 160.
+#define BYTES_PER_NODE 256
 
 static Program *program_of(const Scope *scope) {
     return scope->lowering->builder.program;
@@ -18,12 +21,19 @@ Status *scope_init(Scope *scope, int node_count) {
         return status_new(CODE_RESOURCE_EXHAUSTED,
                           "inlining the graph's functions gives more than %" PRId64 " nodes",
                           MAX_LOWERED_NODES);
+    size_t bytes = scope->depth > 0 ? ((size_t)node_count + 1) * BYTES_PER_NODE : 0;
+    TRY(status_prefix(memory_charge(bytes), "inlining the graph's functions"));
+    scope->lowering->charged += bytes;
     scope->node_count = node_count;
     scope->nodes = calloc((size_t)node_count + 1, sizeof *scope->nodes);
     return scope->nodes ? NULL : status_no_memory();
 }
 
 void scope_done(Scope *scope) {
+    if (scope->depth == 0) {
+        memory_refund(scope->lowering->charged);
+        scope->lowering->charged = 0;
+    }
     map_done(&scope->fed);
     free(scope->nodes);
 }

@@ -11,6 +11,7 @@ typedef struct Lowering {
     Graph *graph;
     const Cancel *cancel;
     int64_t node_total;
+    size_t charged; // for inlined nodes, until the outermost scope is done
 } Lowering;
 
 typedef struct LoweredNode {
