@@ -9,6 +9,7 @@
 
 // A frame's memory is not kept for a smaller message once it is larger than this.
 #define KEPT_CAPACITY ((size_t)1 << 20)
+#define GROWTH 4
 
 // The most that Linux passes at once.
 #define MAX_PASSED 253
@@ -112,14 +113,35 @@ static int receive_header(int socket, int flags, Frame *frame) {
         return error;
     uint32_t size = 0;
     memcpy(&size, frame->header, sizeof size);
-    return resize(frame, le32toh(size));
+    size = le32toh(size);
+    if (size > FRAME_MAX_SIZE)
+        return -EMSGSIZE;
+    error = resize(frame, size > frame->capacity && size > KEPT_CAPACITY ? KEPT_CAPACITY : size);
+    frame->size = error ? 0 : size;
+    return error;
+}
+
+// Memory grows with what has come, so that a header alone cannot claim much.
+static int receive_message(int socket, int flags, Frame *frame) {
+    for (;;) {
+        size_t room = frame->size < frame->capacity ? frame->size : frame->capacity;
+        int error = receive_part(socket, flags, frame, frame->data, FRAME_HEADER_SIZE,
+                                 FRAME_HEADER_SIZE + room);
+        if (error || room == frame->size)
+            return error;
+        room = room < frame->size / GROWTH ? room * GROWTH : frame->size;
+        uint8_t *data = realloc(frame->data, room);
+        if (!data)
+            return -ENOMEM;
+        frame->data = data;
+        frame->capacity = room;
+    }
 }
 
 int frame_receive(int socket, int flags, Frame *frame) {
     int error = frame->received < FRAME_HEADER_SIZE ? receive_header(socket, flags, frame) : 0;
     if (!error)
-        error = receive_part(socket, flags, frame, frame->data, FRAME_HEADER_SIZE,
-                             FRAME_HEADER_SIZE + frame->size);
+        error = receive_message(socket, flags, frame);
     if (error != -EAGAIN)
         frame->received = 0;
     return error;

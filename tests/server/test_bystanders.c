@@ -41,6 +41,18 @@ START_TEST(a_stall_in_the_header_or_the_body) {
 }
 END_TEST
 
+// The heap is weighed four times a second, and must not be found to hold what the header claims.
+START_TEST(a_stall_after_a_header_that_claims_more_than_user_memory) {
+    reload_with("user_memory = 256M");
+    peer_metric(&bystander, "so that the worker has heard");
+    ck_assert_int_eq(write(culprit.socket, "\xff\xff\xff\x7f", 4), 4);
+    for (int i = 0; i < 8; i++) {
+        usleep(100000);
+        assert_unharmed(i);
+    }
+}
+END_TEST
+
 START_TEST(forged_ids_and_offsets) {
     Mapping memory, own;
     uint64_t region = peer_share(&bystander, REGION_SIZE, &memory);
@@ -191,6 +203,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_with_daemon("server/bystanders", &tests);
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_stall_in_the_header_or_the_body);
+    tcase_add_test(tests, a_stall_after_a_header_that_claims_more_than_user_memory);
     tcase_add_test(tests, forged_ids_and_offsets);
     tcase_add_test(tests, feeds_and_results_that_are_rewritten_during_runs);
     tcase_add_test(tests, more_lingering_sockets_than_threads_to_close_them);
