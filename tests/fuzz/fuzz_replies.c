@@ -58,28 +58,43 @@ static int send_reply(int socket, uint64_t id, Wire reply) {
     return frame_send(socket, writer.data, writer.size, -1);
 }
 
+static struct {
+    pthread_t thread;
+    int socket; // -1 while there is no thread
+} stand_in = {.socket = -1};
+
 static void *serve(void *context) {
-    AUTO_FREE int *socket = context;
+    (void)context;
     CLEANUP(frame_done) Frame frame = {0};
-    while (frame_receive(*socket, 0, &frame) == 0) {
+    while (frame_receive(stand_in.socket, 0, &frame) == 0) {
         Wire request = {frame.data, frame.size};
         uint64_t id = field_number(request, tfd_Request_id_tag);
-        if (id && send_reply(*socket, id, take_reply(request)) < 0)
+        if (id && send_reply(stand_in.socket, id, take_reply(request)) < 0)
             break;
     }
-    close(*socket);
+    shutdown(stand_in.socket, SHUT_RDWR);
     return NULL;
+}
+
+// A thread that outlived its input could read the next one's replies, or be inside malloc while
+// leaks are sought.
+static void hang_up(void) {
+    if (stand_in.socket < 0)
+        return;
+    shutdown(stand_in.socket, SHUT_RDWR);
+    pthread_join(stand_in.thread, NULL);
+    close(stand_in.socket);
+    stand_in.socket = -1;
 }
 
 int dial(char ret_path[static PATH_MAX], TF_Status *status) {
     (void)status;
     int ends[2];
-    pthread_t thread;
-    int *socket = malloc(sizeof *socket);
-    if (!socket || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+    hang_up();
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         abort();
-    *socket = ends[1];
-    if (pthread_create(&thread, NULL, serve, socket) || pthread_detach(thread))
+    stand_in.socket = ends[1];
+    if (pthread_create(&stand_in.thread, NULL, serve, NULL))
         abort();
     ret_path[0] = '\0';
     return ends[0];
@@ -206,6 +221,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     TFD_ListRequests(see_request, &total, status);
     TFD_GetStat(0, status);
     TF_DeleteStatus(status);
+    hang_up();
     return 0;
 }
 
