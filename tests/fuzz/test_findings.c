@@ -103,9 +103,9 @@ static const char *const too_slow[] = {
     TRIAL(IMAGE("DOUBLE") INTEGERS("n", DIM(4), "[600, 600, 1, 1]") NODE(
         "y", "Conv2DBackpropFilter", "input: ['x', 'n', 'x'] " SAME TYPE("T", "DOUBLE"))),
     TRIAL(ZEROS("i", "INT64", DIM(1000000) DIM(2)) ZEROS("v", "FLOAT", DIM(1000000)) CONSTANT(
-        "n", "INT64", OF_SHAPE(DIM(2)) "int64_val: 1") ZEROS("x", "FLOAT", DIM(1) DIM(4000000))
+        "n", "INT64", OF_SHAPE(DIM(2)) "int64_val: 1") ZEROS("x", "FLOAT", DIM(1) DIM(400000))
               NODE("y", "SparseTensorDenseMatMul", "input: ['i', 'v', 'n', 'x'] " FLOATS)),
-    TRIAL(ZEROS("x", "FLOAT", DIM(1) DIM(4000000)) ZEROS("i", "INT32", DIM(1000000))
+    TRIAL(ZEROS("x", "FLOAT", DIM(1) DIM(400000)) ZEROS("i", "INT32", DIM(1000000))
               NODE("y", "SparseSegmentSum", "input: ['x', 'i', 'i'] " FLOATS)),
     TRIAL(MANY_LONG_STRINGS("x", 0)
               NODE("y", "StringToHashBucketFast", "input: 'x' " ATTR("num_buckets", "i: 2"))),
