@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "server/census.h"
+#include "server/closer.h"
 #include "server/desk.h"
 #include "server/handlers.h"
 #include "server/log.h"
@@ -33,7 +33,7 @@ typedef struct ServedLane {
 
 static void served_lane_free(ServedLane *served) {
     connection_remove_lane(served->connection, served->visitor.lane.socket);
-    close(served->visitor.lane.socket);
+    closer_hang_up(served->visitor.lane.socket);
     frame_done(&served->frame);
     handle_unref(served->region);
     census.lanes--;
