@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #include "server/operator.h"
@@ -198,6 +199,14 @@ START_TEST(a_lingering_socket_in_a_connection_that_the_listener_refuses) {
 }
 END_TEST
 
+static bool has_loopback(void) {
+    struct sockaddr_in address = {AF_INET, htons(1), {htonl(INADDR_LOOPBACK)}};
+    int probe = socket(AF_INET, SOCK_DGRAM, 0); // connecting one sends nothing
+    bool has_route = connect(probe, (struct sockaddr *)&address, sizeof address) == 0;
+    close(probe);
+    return has_route;
+}
+
 Suite *test_suite(void) {
     TCase *tests = NULL;
     Suite *suite = suite_with_daemon("server/bystanders", &tests);
@@ -206,6 +215,10 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_stall_after_a_header_that_claims_more_than_user_memory);
     tcase_add_test(tests, forged_ids_and_offsets);
     tcase_add_test(tests, feeds_and_results_that_are_rewritten_during_runs);
+    if (!has_loopback()) {
+        puts("server/bystanders: some tests SKIPPED, as they need a loopback interface");
+        return suite;
+    }
     tcase_add_test(tests, more_lingering_sockets_than_threads_to_close_them);
     tcase_add_test(tests, a_lingering_socket_that_is_never_read);
     tcase_add_test(tests, a_lingering_socket_behind_other_descriptors);

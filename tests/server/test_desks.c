@@ -24,25 +24,26 @@ static void hurry(int first) {
         for (int i = first; i < LANES; i++)
             ck_assert_uint_eq(assert_success(peer_receive(&lanes[i]))->id, ids[i]);
     }
-    for (int i = first; i < LANES; i++)
-        assert_runs(&lanes[i], (float)i);
 }
 
 static void close_lanes(int first) {
-    for (int i = first; i < LANES; i++)
+    for (int i = first; i < LANES; i++) {
+        assert_runs(&lanes[i], (float)i);
         peer_close(&lanes[i]);
+    }
     AWAIT_STATS(&peer, .connections = 1, .graphs = 1, .sessions = 1);
     peer_close(&peer);
 }
 
 START_TEST(an_endless_run_holds_up_no_other_lane) {
     open_lanes();
-    hurry(0);
-    uint64_t id = peer_start(&lanes[0], ENDLESS_RUN());
-    hurry(1);
-    peer_send(&peer, 0, MESSAGE(Cancel, cancel, id), -1);
-    assert_reply(peer_receive(&lanes[0]), TF_CANCELLED, "");
-    hurry(0);
+    for (int attempt = 0; attempt < 10; attempt++) {
+        hurry(0);
+        uint64_t id = peer_start(&lanes[0], ENDLESS_RUN());
+        hurry(1);
+        peer_send(&peer, 0, MESSAGE(Cancel, cancel, id), -1);
+        assert_reply(peer_receive(&lanes[0]), TF_CANCELLED, "");
+    }
     close_lanes(0);
 }
 END_TEST

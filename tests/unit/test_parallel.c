@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/parallel.h"
 #include "base/util.h"
 #include "support/suite.h"
@@ -53,12 +55,56 @@ START_TEST(a_cancel_stops_every_thread) {
 }
 END_TEST
 
+// Each item waits until every thread has one, so this ends only if all of them come.
+static void meet(void *context, int64_t begin, int64_t end) {
+    _Atomic int *absent = context;
+    *absent &= ~(1 << parallel_thread_index());
+    while (*absent != 0 && begin < end)
+        usleep(100);
+}
+
+START_TEST(every_thread_helps_after_a_sleep_and_after_openmp) {
+    parallel_set_threads(_i);
+    for (int round = 0; round < 12; round++) {
+        _Atomic int absent = (1 << _i) - 1;
+        parallel_for(_i, HEAVY, meet, &absent);
+        if (round % 3 == 1)
+            usleep(2000);
+        if (round % 2 == 0)
+            continue;
+        parallel_hand_to_openmp();
+        int members = 0;
+#pragma omp parallel reduction(+ : members)
+        members++;
+        ck_assert_int_eq(members, _i);
+    }
+}
+END_TEST
+
+static void visit_in_a_loop(void *context, int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; i++)
+        parallel_for(MAX_ITEMS, HEAVY, visit, (Tally *)context + i);
+}
+
+START_TEST(a_loop_may_hold_loops) {
+    static Tally tallies[8];
+    parallel_set_threads(_i);
+    memset(tallies, 0, sizeof tallies);
+    for (int round = 0; round < 50; round++)
+        parallel_for(COUNT_OF(tallies), HEAVY, visit_in_a_loop, tallies);
+    for (size_t i = 0; i < COUNT_OF(tallies) * MAX_ITEMS; i++)
+        if (tallies[i / MAX_ITEMS].visits[i % MAX_ITEMS] != 50)
+            ck_abort_msg("item %zu was not visited once in each round", i);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("parallel");
     TCase *loops = tcase_create("loops");
-    tcase_set_timeout(loops, 60);
     tcase_add_loop_test(loops, each_item_is_visited_once, 1, 4);
     tcase_add_loop_test(loops, a_cancel_stops_every_thread, 1, 4);
+    tcase_add_loop_test(loops, every_thread_helps_after_a_sleep_and_after_openmp, 1, 4);
+    tcase_add_loop_test(loops, a_loop_may_hold_loops, 1, 4);
     suite_add_tcase(suite, loops);
     return suite;
 }
