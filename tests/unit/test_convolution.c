@@ -513,8 +513,11 @@ Suite *test_suite(void) {
     tcase_add_loop_test(all, transposed_convolution_agrees_across_layouts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, windows_agree_across_layouts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, products_agree_with_their_definition, 0, 4 * COUNT_OF(products));
-    tcase_add_loop_test(all, slices_cover_the_work, 0, 3);
     tcase_add_loop_test(all, vast_work_stays_cancellable, 0, 2);
     suite_add_tcase(suite, all);
+    TCase *large = tcase_create("large");
+    tcase_set_tags(large, "heavy"); // too much arithmetic for an emulator
+    tcase_add_loop_test(large, slices_cover_the_work, 0, 3);
+    suite_add_tcase(suite, large);
     return suite;
 }
