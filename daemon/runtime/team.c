@@ -67,11 +67,15 @@ static void work_and_watch(void) {
 
 // Left alone, the scheduler can keep two members on one CPU beside an idle one, where each spins
 // while the other should work. So each member gets its own share of the CPUs.
+//
+// The leader of more than two keeps them all. libgomp ends the members that a smaller region of
+// oneDNN's leaves out, and those that replace them inherit the leader's CPUs.
 static void keep_to_own_cpus(int member, int members) {
+    bool keeps_all = member == 0 && members > 2;
     cpu_set_t own;
     CPU_ZERO(&own);
     for (int cpu = 0, seen = 0; cpu < CPU_SETSIZE; cpu++)
-        if (CPU_ISSET(cpu, &team.cpus) && seen++ % members == member)
+        if (CPU_ISSET(cpu, &team.cpus) && (keeps_all || seen++ % members == member))
             CPU_SET(cpu, &own);
     sched_setaffinity(0, sizeof own, &own);
 }
