@@ -7,6 +7,10 @@
 enum {
     SLICE_FLOPS = 1 << 30,  // 15 ms on one core with AVX2
     FLOPS_PER_ELEMENT = 32, // what fits in the time that memory takes to deliver a float
+    // oneDNN gives a convolution that fits in the first cache at most this many threads. libgomp
+    // would then end the rest of the team, and start it again for the next loop.
+    THREADS_FOR_SMALL = 4,
+    MAX_SMALL_SIZE = 48 << 10,
 };
 
 typedef struct Local {
@@ -33,8 +37,18 @@ static void restore_threads(const int *threads) {
     parallel_set_threads(*threads);
 }
 
+static int choose_threads(const Layer *layer, const Request *request,
+                          const Preparation *preparation) {
+    size_t size = dnnl_memory_desc_get_size(request->source) +
+                  dnnl_memory_desc_get_size(request->output) +
+                  tensor_bytes(preparation->in[layer->weights_input]);
+    bool would_shrink_team = preparation->threads > THREADS_FOR_SMALL && size <= MAX_SMALL_SIZE;
+    return would_shrink_team ? 1 : preparation->threads;
+}
+
 Status *layer_describe(Layer *layer, Request *request, const Preparation *preparation) {
     layer->operation = request->operation;
+    layer->threads = choose_threads(layer, request, preparation);
     layer->activator = activator_from_attrs(preparation->attrs);
     request->accumulates = layer->fused && preparation->in_count > FUSED_ADDEND;
     // As post-ops, the other activations would turn NaN into a number.
@@ -42,7 +56,7 @@ Status *layer_describe(Layer *layer, Request *request, const Preparation *prepar
         request->slope = layer->activator.alpha;
         layer->activator.kind = ACTIVATION_NONE;
     }
-    CLEANUP(restore_threads) int threads = take_threads(preparation->threads);
+    CLEANUP(restore_threads) int threads = take_threads(layer->threads);
     return primitive_describe(&layer->primitive, request);
 }
 
@@ -82,7 +96,7 @@ static Status *prepare_weights(Layer *layer, Preparation *preparation) {
 }
 
 Status *layer_prepare(Layer *layer, Preparation *preparation) {
-    CLEANUP(restore_threads) int threads = take_threads(preparation->threads);
+    CLEANUP(restore_threads) int threads = take_threads(layer->threads);
     TRY(primitive_compile(&layer->primitive));
     TRY(reserve_for(preparation, primitive_layout(&layer->primitive, DNNL_ARG_SCRATCHPAD),
                     &layer->scratchpad_offset));
@@ -136,6 +150,8 @@ Status *layer_run(const Layer *layer, Call *call) {
     Local *local = *call->local;
     if (!local)
         return status_no_memory();
+    CLEANUP(restore_threads)
+    int threads = take_threads((int)min64(layer->threads, parallel_threads()));
     float *weights = layer->packed ? layer->packed->data : call->in[layer->weights_input]->data;
     if (layer->reorder.handle) {
         float *packed = scratch_at(call, layer->packed_offset);

@@ -25,6 +25,7 @@ typedef struct Layer {
 
     Primitive primitive;
     Operation operation;
+    int threads;
     Activator activator; // what the primitive leaves to do
     Buffer *packed;      // constant weights
     Primitive reorder;   // for those that vary
