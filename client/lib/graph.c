@@ -34,11 +34,13 @@ void TF_DeleteGraph(TF_Graph *graph) {
     graph_unref(graph);
 }
 
-static uint64_t new_remote_graph(Connection *connection) {
-    uint64_t id = connection_new_id(connection);
-    connection_notify(connection, tfd_Request_new_graph_tag, tfd_NewGraph_fields,
-                      &(tfd_NewGraph){.graph = id});
-    return id;
+// Not by a notice, which could not say that the daemon had no memory for it. 0 on failure.
+static uint64_t new_remote_graph(Connection *connection, TF_Status *status) {
+    tfd_NewGraph request = {.graph = connection_new_id(connection)};
+    CLEANUP(call_done) Call call = {.connection = connection};
+    bool made =
+        call_ask(&call, tfd_Request_new_graph_tag, tfd_NewGraph_fields, &request, -1, status);
+    return made ? request.graph : 0;
 }
 
 // Deletes a graph in the daemon that does not match the recipe.
@@ -103,7 +105,9 @@ bool graph_attach(TF_Graph *graph, Connection *connection, TF_Status *status) {
         return true;
     if (!check_at_rest(graph, status))
         return false;
-    uint64_t id = new_remote_graph(connection), session_id = 0;
+    uint64_t id = new_remote_graph(connection, status), session_id = 0;
+    if (!id)
+        return false;
     graph->is_changing = true;
     bool made = (!graph->model ||
                  model_apply(graph->model, connection, id, (Wire){0}, NULL, &session_id, status)) &&
@@ -114,9 +118,6 @@ bool graph_attach(TF_Graph *graph, Connection *connection, TF_Status *status) {
         status_prefix(status, "cannot make the graph again on a new connection");
         return false;
     }
-    // Only the notice was sent for an empty graph, and that cannot tell of a connection's end.
-    if (connection->broken)
-        return connection_fail(connection, -ECONNRESET, status);
     if (!graph->model_has_session)
         discard(connection, 0, session_id);
     graph->model_session_id = session_id;
@@ -148,6 +149,8 @@ bool graph_send(TF_Graph *graph, Call *call, Step *step, TF_Status *status) {
     graph->is_changing = true;
     bool applied = step_apply(step, call, graph->id, status);
     graph->is_changing = false;
+    if (!applied && call->reply.wrote_state)
+        graph_detach(graph); // the daemon made the change, and then had no memory to describe it
     return applied;
 }
 
@@ -194,7 +197,9 @@ bool graph_load(TF_Graph *graph, Connection *connection, Model **model, Wire run
     if (graph->operations.count > 0 || graph->model)
         return FAIL(status, TF_INVALID_ARGUMENT,
                     "a SavedModel can be loaded only into an empty graph");
-    uint64_t id = new_remote_graph(connection), session_id = 0;
+    uint64_t id = new_remote_graph(connection, status), session_id = 0;
+    if (!id)
+        return false;
     graph->is_changing = true;
     bool loaded =
         model_apply(*model, connection, id, run_options, meta_graph, &session_id, status) &&

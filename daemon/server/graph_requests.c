@@ -48,6 +48,12 @@ static Status *resolve_nodes(Task *task, Graph *graph, const uint32_t *ids, size
     return NULL;
 }
 
+// If the reply fails, the client must still learn that the graph is no longer what it was.
+static Status *reply_to_change(Task *task, Graph *graph, int64_t first, int64_t count) {
+    task->response.wrote_state = true;
+    return reply_with_nodes(task, graph, first, count);
+}
+
 // Importing
 
 static Status *map_attachment(Task *task, Mapping *ret) {
@@ -93,7 +99,7 @@ static Status *read_returns(Task *task, ImportOptions *ret) {
 }
 
 static Status *reply_with_import(Task *task, Graph *graph, const ImportOptions *options) {
-    TRY(reply_with_nodes(task, graph, 0, 0));
+    TRY(reply_to_change(task, graph, 0, 0));
     Tfd__Nodes *reply = task->response.nodes;
     reply->n_returned = options->return_count;
     reply->n_missing_sources = *options->ret_missing_count;
@@ -174,7 +180,7 @@ Status *handle_add_node(Task *task) {
                       &description.controls));
     int id = 0;
     TRY(graph_add_node(graph, &description, &id));
-    return reply_with_nodes(task, graph, id, 1);
+    return reply_to_change(task, graph, id, 1);
 }
 
 static Status *read_edit(const Tfd__EditNode *request, Graph *graph, Edit *ret) {
@@ -224,7 +230,7 @@ Status *handle_edit_node(Task *task) {
     TRY(graph_edit(graph, node, &edit));
     bool may_change_outputs = edit.kind == EDIT_SET_ATTR || edit.kind == EDIT_CLEAR_ATTR ||
                               edit.kind == EDIT_REFINE_SHAPE;
-    return reply_with_nodes(task, graph, node->id, may_change_outputs);
+    return reply_to_change(task, graph, node->id, may_change_outputs);
 }
 
 Status *handle_remove_function(Task *task) {
@@ -232,5 +238,5 @@ Status *handle_remove_function(Task *task) {
     Graph *graph = NULL;
     TRY(task_find_graph(task, request->graph, &graph));
     TRY(graph_remove_function(graph, request->name));
-    return reply_with_nodes(task, graph, 0, 0);
+    return reply_to_change(task, graph, 0, 0);
 }

@@ -178,6 +178,15 @@ static void record_outcome(const Task *task, const Status *failure) {
                  (double)(monotonic_ns() - task->ticket.start_time) / 1e9);
 }
 
+// A notice has no reply to fail in, so its client would go on as if it had taken effect.
+static void end_connection(Task *task) {
+    uint64_t connection = connection_number(task->connection);
+    CLEANUP(frame_done) Frame farewell = {0};
+    failure_pack(0, status_no_memory(), false, &farewell);
+    connection_tell(connection, &farewell);
+    connection_tell(connection, &(Frame){0});
+}
+
 void task_serve(Task *task) {
     alignas(max_align_t) char first_block[FIRST_BLOCK_SIZE] = {0};
     task->arena = (Arena){.next = first_block, .left = sizeof first_block};
@@ -186,7 +195,9 @@ void task_serve(Task *task) {
 
     Status *failure = dispatch(task);
     record_outcome(task, failure);
-    if (failure)
+    if (failure == status_no_memory() && task->envelope.id == 0)
+        end_connection(task);
+    else if (failure)
         failure_pack(task->envelope.id, failure, task->response.wrote_state, task->frame);
     arena_done(&task->arena);
     task_end(task);
