@@ -1,6 +1,7 @@
 #include "recipe.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -122,8 +123,9 @@ Model *model_new(const char *directory, const char *const *tags, int tag_count, 
     if (model) {
         // What cannot be resolved cannot be loaded either, and loading says why.
         model->directory = realpath(directory, NULL);
-        if ((model->directory || copy_text(directory, &model->directory)) &&
-            keep_tags(model, tags, tag_count) && bytes_copy(config, &model->config))
+        bool is_named =
+            model->directory || (errno != ENOMEM && copy_text(directory, &model->directory));
+        if (is_named && keep_tags(model, tags, tag_count) && bytes_copy(config, &model->config))
             return model;
     }
     model_free(&model);

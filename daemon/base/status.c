@@ -60,8 +60,10 @@ Status *status_prefix(Status *status, const char *format, ...) {
     va_start(args, format);
     int length = vasprintf(&context, format, args);
     va_end(args);
-    if (length < 0)
-        return status;
+    if (length < 0) {
+        status_free(status);
+        return &no_memory;
+    }
     Status *longer = status_new(status->code, "%s: %s", context, status->message);
     free(context);
     status_free(status);

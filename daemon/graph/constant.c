@@ -49,6 +49,8 @@ static Status *compute(Evaluation *evaluation, const Node *node, const Tensor **
     }
     Status *failure = op_evaluate(node->op, node->name, &node->attrs, in, node->input_count, out,
                                   node->output_count, NULL, NULL);
+    if (failure && failure->code == CODE_RESOURCE_EXHAUSTED)
+        return failure;
     if (failure) {
         status_free(failure); // as in TensorFlow, what cannot be computed is not a constant
         return NULL;
@@ -62,14 +64,16 @@ static Status *compute(Evaluation *evaluation, const Node *node, const Tensor **
     return held ? NULL : status_no_memory();
 }
 
-static bool has_sound_inputs(Evaluation *evaluation, const Node *node) {
+static Status *check_inputs(Evaluation *evaluation, const Node *node, bool *ret_sound) {
     Node copy = *node;
     copy.inputs = arena_copy(&evaluation->arena, node->inputs, (size_t)node->input_count,
                              sizeof *node->inputs);
     Status *status = copy.inputs ? node_check_inputs(&copy) : status_no_memory();
-    bool sound = !status;
+    if (status && status->code == CODE_RESOURCE_EXHAUSTED)
+        return status;
+    *ret_sound = !status;
     status_free(status);
-    return sound;
+    return NULL;
 }
 
 static Status *evaluate_node(Walk *walk, const Node *node) {
@@ -85,8 +89,11 @@ static Status *evaluate_node(Walk *walk, const Node *node) {
     bool is_trusted = evaluation->trusts_static_values || (node->input_count == 0 && !node->fault);
     for (int i = 0; is_trusted && i < node->output_count; i++)
         values[i] = node->outputs[i].tensor.data ? &node->outputs[i].tensor : NULL;
-    if (node->output_count == 0 || values[0] || !data_dependency(node, 0) ||
-        !has_sound_inputs(evaluation, node))
+    if (node->output_count == 0 || values[0] || !data_dependency(node, 0))
+        return NULL;
+    bool is_sound = false;
+    TRY(check_inputs(evaluation, node, &is_sound));
+    if (!is_sound)
         return NULL;
     for (int i = 0; i < node->input_count; i++) {
         in[i] = operand(evaluation, node->inputs[i].source, node);

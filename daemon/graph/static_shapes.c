@@ -141,6 +141,8 @@ static Status *evaluate(Node *node, Operands *operands, Arena *arena) {
     }
     Status *status = op_evaluate(node->op, node->name, &node->attrs, operands->in,
                                  node->input_count, operands->out, node->output_count, NULL, NULL);
+    if (status && status->code == CODE_RESOURCE_EXHAUSTED)
+        return status;
     if (status) {
         // A run that needs the node will report this, and one that feeds it will not fail at all.
         status_free(status);

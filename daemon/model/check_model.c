@@ -86,9 +86,12 @@ static Status *conclude_subject(Checker *checker, const char *name, Status *outc
 
 // Adds to an import's or a plan's failure, which is passed on, the other ops that would cause it.
 static Status *name_unknown_ops(Checker *checker, const RunRequest *request, Status *failure) {
-    if (failure && failure->code == CODE_NOT_FOUND)
-        status_free(find_unknown_ops(checker->graph_def, request, &checker->findings));
-    return failure;
+    if (!failure || failure->code != CODE_NOT_FOUND)
+        return failure;
+    Status *search = find_unknown_ops(checker->graph_def, request, &checker->findings);
+    bool lacks_memory = search && search->code == CODE_RESOURCE_EXHAUSTED;
+    status_free(lacks_memory ? failure : search);
+    return lacks_memory ? search : failure;
 }
 
 static Status *check_request(void *context, const RunRequest *request, Host *host) {

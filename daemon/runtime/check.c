@@ -165,7 +165,10 @@ static Status *judge(Trial *trial, const Instr *instr, const Status *outcome) {
 static Status *try_kernel(Trial *trial, const Instr *instr) {
     trial->is_real &= instr->guard == trial->program.always;
     Status *outcome = evaluate(trial, instr);
-    if (status_is_interruption(outcome))
+    // A stand-in may ask for more memory than any real value would.
+    bool lacks_memory = outcome && outcome->code == CODE_RESOURCE_EXHAUSTED &&
+                        (trial->is_real || outcome == status_no_memory());
+    if (lacks_memory || status_is_interruption(outcome))
         return outcome;
     Status *status = judge(trial, instr, outcome);
     status_free(outcome);
