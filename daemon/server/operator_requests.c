@@ -54,8 +54,8 @@ void operator_answer(ControlHeader header, const Question *question) {
         writer_append(&answer, &snapshot, sizeof snapshot);
     }
     header.type = CONTROL_ANSWER;
-    if (!answer.failed)
-        uplink_send(header, (Wire){answer.data, answer.size});
+    if (answer.failed || !uplink_send(header, (Wire){answer.data, answer.size}))
+        survey_lose_answer();
 }
 
 static Status *add_request(Task *task, uid_t user, const RequestRecord *record) {

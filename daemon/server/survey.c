@@ -13,6 +13,7 @@ typedef struct Survey {
     LIST_ENTRY(Survey) link;
     uint64_t token;
     size_t expected; // answers, with the listener's; 0 until that has come
+    bool lacks_memory;
     SurveyAnswers *answers;
 } Survey;
 
@@ -30,13 +31,14 @@ void survey_answers_done(SurveyAnswers *answers) {
     *answers = (SurveyAnswers){0};
 }
 
-// A user's second answer is dropped, as is one for which there is no memory.
+// A user's second answer is dropped. False if there is no memory.
 static bool add_answer(SurveyAnswers *answers, uid_t user, Wire body) {
     size_t place = 0;
     while (place < answers->count && answers->items[place].user < user)
         place++;
-    if ((place < answers->count && answers->items[place].user == user) ||
-        !array_reserve(&answers->items, &answers->capacity, answers->count + 1,
+    if (place < answers->count && answers->items[place].user == user)
+        return true;
+    if (!array_reserve(&answers->items, &answers->capacity, answers->count + 1,
                        sizeof(SurveyAnswer)))
         return false;
     void *data = malloc(body.size + 1);
@@ -53,10 +55,19 @@ void survey_deliver(ControlHeader header, Wire body) {
     for (Survey *each = LIST_FIRST(&surveys.open); each; each = LIST_NEXT(each, link)) {
         if (each->token != header.token)
             continue;
-        if (add_answer(each->answers, header.user, body) && header.type == CONTROL_ASKED)
+        if (!add_answer(each->answers, header.user, body))
+            each->lacks_memory = true;
+        else if (header.type == CONTROL_ASKED)
             each->expected = header.number + 1;
         pthread_cond_broadcast(&surveys.answered);
     }
+}
+
+void survey_lose_answer(void) {
+    LOCKED(&surveys.lock);
+    for (Survey *each = LIST_FIRST(&surveys.open); each; each = LIST_NEXT(each, link))
+        each->lacks_memory = true;
+    pthread_cond_broadcast(&surveys.answered);
 }
 
 // Tokens follow the clock, so that answers meant for an earlier worker fit no survey of this one.
@@ -77,7 +88,7 @@ static Status *await_answers(Survey *self, const Cancel *cancel) {
     int64_t deadline = monotonic_ns() + PATIENCE_NS;
     SurveyAnswers *answers = self->answers;
     while ((!self->expected || answers->count < self->expected) && monotonic_ns() < deadline) {
-        TRY(cancel_check(cancel));
+        TRY(self->lacks_memory ? status_no_memory() : cancel_check(cancel));
         wait_until(&surveys.answered, &surveys.lock, monotonic_ns() + CANCEL_POLL_NS);
     }
     if (!self->expected)

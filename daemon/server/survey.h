@@ -25,3 +25,5 @@ Status *survey(Question question, const Cancel *cancel, SurveyAnswers *ret);
 
 // For the loop: a CONTROL_ASKED or a CONTROL_ANSWER has come.
 void survey_deliver(ControlHeader header, Wire body);
+// There was no memory for an answer, so the surveys that wait end RESOURCE_EXHAUSTED.
+void survey_lose_answer(void);

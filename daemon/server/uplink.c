@@ -9,12 +9,23 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Throttle throttles[INCIDENT_COUNT];
 
-bool uplink_send(ControlHeader header, Wire body) {
-    CLEANUP(frame_done) Frame frame = {0};
-    if (!control_pack(header, body, &frame))
-        return false;
+static bool send_whole(const void *message, size_t size) {
     LOCKED(&lock);
-    return frame_send(CONTROL_DESCRIPTOR, frame.data, frame.size, -1) == 0;
+    return frame_send(CONTROL_DESCRIPTOR, message, size, -1) == 0;
+}
+
+bool uplink_send(ControlHeader header, Wire body) {
+    struct {
+        ControlHeader header;
+        uint8_t body[LOG_TEXT_SIZE];
+    } small = {header};
+    if (body.size > sizeof small.body) {
+        CLEANUP(frame_done) Frame frame = {0};
+        return control_pack(header, body, &frame) && send_whole(frame.data, frame.size);
+    }
+    if (body.size > 0)
+        memcpy(small.body, body.data, body.size);
+    return send_whole(&small, sizeof header + body.size);
 }
 
 static bool may_report(Incident incident, const char *text, char ret[static LOG_TEXT_SIZE]) {
