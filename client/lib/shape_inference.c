@@ -11,6 +11,7 @@ enum {
     UNKNOWN = -1,
     // A shape of higher rank is held as one of unknown rank, which says less but nothing wrong.
     MAX_RANK = COUNT_OF(((tfd_NodeOutput *)NULL)->dims),
+    MAX_OUTPUTS = 1 << 20, // the daemon's limit
 };
 
 struct TF_ShapeHandle {
@@ -237,6 +238,8 @@ static bool context_init(TF_ShapeInferenceContext *context, Wire event, TF_Statu
     context->node_def = find_bytes(event, tfd_InferShapes_node_def_tag);
     context->input_count = count_fields(event, tfd_InferShapes_inputs_tag);
     context->output_count = (uint32_t)find_number(event, tfd_InferShapes_output_count_tag);
+    if (context->output_count > MAX_OUTPUTS)
+        return FAIL(status, TF_INTERNAL, "the number of outputs is garbled");
     context->inputs = calloc(context->input_count + 1, sizeof(TF_ShapeHandle));
     context->outputs = calloc(context->output_count + 1, sizeof(TF_ShapeHandle));
     if (!context->inputs || !context->outputs)

@@ -47,6 +47,9 @@ for text in tests/fuzz/seeds/requests/*; do
     cat tests/fuzz/seeds/graph.pbtxt "$text" | encode fuzz.Conversation > "$seeds/requests/${text##*/}"
 done
 encode fuzz.Script < tests/fuzz/seeds/replies.pbtxt > "$seeds/replies/all"
+encode fuzz.Script > "$seeds/replies/outputs-beyond-memory" <<'END'
+replies { kind: 16 response { event { infer_shapes { output_count: 4294967295 } } } }
+END
 
 cp client/examples/digits/samples/0.npy tests/fuzz/seeds/cli/* "$seeds/cli"
 python3 -m zipfile --create "$seeds/cli/arrays.npz" client/examples/digits/samples/[01].npy
