@@ -52,12 +52,14 @@ static int resize(Frame *frame, size_t size) {
         return -EMSGSIZE;
     if (size > frame->capacity || (frame->capacity > KEPT_CAPACITY && size < frame->capacity)) {
         uint8_t *data = malloc(size ? size : 1);
-        if (!data)
-            return -ENOMEM;
-        free(frame->data);
-        frame->data = data;
-        frame->capacity = size;
+        if (data) {
+            free(frame->data);
+            frame->data = data;
+            frame->capacity = size;
+        }
     }
+    if (size > frame->capacity)
+        return -ENOMEM;
     frame->size = size;
     return 0;
 }
@@ -105,15 +107,19 @@ static int receive_part(int socket, int flags, Frame *frame, uint8_t *part, size
     return 0;
 }
 
+static size_t announced_size(const Frame *frame) {
+    uint32_t size = 0;
+    memcpy(&size, frame->header, sizeof size);
+    return le32toh(size);
+}
+
 static int receive_header(int socket, int flags, Frame *frame) {
     if (frame->received == 0)
         drop_descriptor(frame);
     int error = receive_part(socket, flags, frame, frame->header, 0, FRAME_HEADER_SIZE);
     if (error)
         return error;
-    uint32_t size = 0;
-    memcpy(&size, frame->header, sizeof size);
-    size = le32toh(size);
+    size_t size = announced_size(frame);
     if (size > FRAME_MAX_SIZE)
         return -EMSGSIZE;
     error = resize(frame, size > frame->capacity && size > KEPT_CAPACITY ? KEPT_CAPACITY : size);
@@ -142,8 +148,21 @@ int frame_receive(int socket, int flags, Frame *frame) {
     int error = frame->received < FRAME_HEADER_SIZE ? receive_header(socket, flags, frame) : 0;
     if (!error)
         error = receive_message(socket, flags, frame);
-    if (error != -EAGAIN)
+    if (error != -EAGAIN && error != -ENOMEM)
         frame->received = 0;
+    return error;
+}
+
+int frame_skip(int socket, Frame *frame) {
+    size_t end = FRAME_HEADER_SIZE + announced_size(frame);
+    int error = 0;
+    while (!error && frame->received < end) {
+        uint8_t part[4096];
+        size_t start = frame->received;
+        error = receive_part(socket, 0, frame, part, start,
+                             end - start < sizeof part ? end : start + sizeof part);
+    }
+    frame->received = frame->size = 0;
     return error;
 }
 

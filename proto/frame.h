@@ -31,6 +31,9 @@ typedef struct Frame {
 // A descriptor that this process has no room for is dropped.
 int frame_receive(int socket, int flags, Frame *frame);
 
+// After -ENOMEM on a blocking socket: reads past that frame, which makes the stream usable again.
+int frame_skip(int socket, Frame *frame);
+
 // Closes the frame's descriptor, and makes it `size` uninitialised bytes.
 int frame_reset(Frame *frame, size_t size);
 

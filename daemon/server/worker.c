@@ -107,6 +107,8 @@ static void on_control_ready(uv_poll_t *poll, int error, int events) {
         error = frame_receive(CONTROL_DESCRIPTOR, MSG_DONTWAIT, &incoming);
     if (!error && control_unpack(&incoming, &header, &body)) {
         obey(header, body);
+    } else if (error == -ENOMEM && frame_skip(CONTROL_DESCRIPTOR, &incoming) == 0) {
+        survey_lose_answer(); // all else fits where the first settings did
     } else if (error != -EAGAIN) {
         uv_poll_stop(poll);
         leave(0);
