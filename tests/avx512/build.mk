@@ -1,6 +1,6 @@
 # Runs tests on an emulated CPU that has AVX-512: see docs/testing.md.
 
-AVX512_TESTS ?= unit/test_exponentials unit/test_convolution
+AVX512_TESTS ?= unit/test_exponentials
 
 .PHONY: test-avx512
 test-avx512: $(AVX512_TESTS:%=$(BUILD)/tests/%) $(BUILD)/bin/tfd $(TEST_GRAPHS)

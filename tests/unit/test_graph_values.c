@@ -1,4 +1,6 @@
 // Constants, and what is known of shapes and values when a graph is imported.
+#include <sys/resource.h>
+
 #include "unit/graph_text.h"
 
 #define VECTOR(type, length, values) CONSTANT("c", type, OF_SHAPE(DIM(length)) " " values)
@@ -98,9 +100,17 @@ START_TEST(strings_are_decoded) {
         ck_assert(tstring_equal(&strings[i], &(TString){"a\0b", 3}));
 }
 
-START_TEST(vast_zeros_take_no_memory) {
-    must(import(VECTOR("INT64", 4000000000, "int64_val: 0")));
-    ck_assert_int_eq(tensor_int(tensor_named("c"), 3999999999), 0);
+static long peak_kilobytes(void) {
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+START_TEST(a_gigabyte_of_zeros_takes_no_memory) {
+    long before = peak_kilobytes();
+    must(import(VECTOR("INT64", 125000000, "int64_val: 0")));
+    ck_assert_int_eq(tensor_int(tensor_named("c"), 124999999), 0);
+    ck_assert_int_lt(peak_kilobytes() - before, 250000);
 }
 
 START_TEST(constants_that_cannot_be_held_still_import) {
@@ -144,7 +154,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, strings_are_decoded, 0, 2);
     tcase_add_loop_test(tcase, invalid_graph_is_refused, 0, COUNT_OF(invalid_graphs));
     tcase_add_loop_test(tcase, shape_is_inferred, 0, COUNT_OF(shapes));
-    tcase_add_test(tcase, vast_zeros_take_no_memory);
+    tcase_add_test(tcase, a_gigabyte_of_zeros_takes_no_memory);
     tcase_add_test(tcase, constants_that_cannot_be_held_still_import);
     tcase_add_test(tcase, only_small_pure_values_are_computed);
     return suite;
