@@ -6,6 +6,7 @@
 #include "client.h"
 #include "eager_op.h"
 #include "fields.h"
+#include "session.h"
 #include "values.h"
 
 typedef struct Execution {
@@ -129,15 +130,19 @@ static bool check_not_lost(const TFE_Op *op, uint64_t key, TF_Status *status) {
                 op->signature->name);
 }
 
-static bool note_state(const Execution *execution, uint64_t key) {
+static bool note_state(const Execution *execution, uint64_t key, TF_Status *status) {
     const Signature *signature = execution->op->signature;
     bool may_name_state = signature->makes_call || signature_attr(signature, "shared_name");
-    StateLog *log = &execution->op->context->state;
+    bool uses_key = key && (may_name_state || execution->wrote_state);
+    TFE_Context *context = execution->op->context;
     process_lock();
-    log->written |= execution->wrote_state;
-    bool noted = !key || !(may_name_state || execution->wrote_state) || state_log_add(log, key);
+    bool is_current = context->id == execution->context_id;
+    context->state.written |= is_current && execution->wrote_state;
+    bool noted = !uses_key || state_log_add(&context->state, key);
     process_unlock();
-    return noted;
+    if (!is_current && execution->wrote_state)
+        return fail_write_undone(status);
+    return noted || fail_no_memory(status);
 }
 
 static bool perform_with_state(Execution *execution, TF_Status *status) {
@@ -145,7 +150,7 @@ static bool perform_with_state(Execution *execution, TF_Status *status) {
     if (!check_not_lost(execution->op, key, status))
         return false;
     bool succeeded = perform(execution, status);
-    return (note_state(execution, key) || fail_no_memory(status)) && succeeded;
+    return note_state(execution, key, status) && succeeded;
 }
 
 static bool execute(Execution *execution, TF_Status *status) {

@@ -242,8 +242,8 @@ static void discard_results(const TFD_Run *run) {
 }
 
 static bool take_reply(Run *run, bool succeeded, TF_Status *status) {
-    if (run->call.reply.wrote_state)
-        session_note_write(run->session, run->session_id);
+    if (run->call.reply.wrote_state && !session_note_write(run->session, run->session_id))
+        succeeded = fail_write_undone(status);
     if (succeeded && read_results(run, status))
         return true;
     discard_results(&run->wanted);

@@ -58,17 +58,35 @@ bool session_check_open(const TF_Session *session, TF_Status *status) {
 // The session's id if it is good on `connection`, or else 0.
 static uint64_t usable_id(const TF_Session *session, const Connection *connection) {
     bool on_current_graph = session->graph_id == session->graph->id;
-    uint64_t id = session->id, written_id = session->written_id;
-    bool has_its_state = written_id == 0 || written_id == id;
-    return on_current_graph && has_its_state && connection_owns(connection, id) ? id : 0;
+    uint64_t id = session->id;
+    return on_current_graph && connection_owns(connection, id) ? id : 0;
 }
 
-// Ids rise. The oldest stands, or a write to the session's successor would hide the loss.
-void session_note_write(TF_Session *session, uint64_t id) {
-    uint64_t known = session->written_id;
-    while ((known == 0 || id < known) &&
-           !atomic_compare_exchange_weak(&session->written_id, &known, id)) {
+// Ids rise.
+bool session_note_write(TF_Session *session, uint64_t id) {
+    if (!session->is_written) {
+        process_lock();
+        if (id > session->abandoned_id)
+            session->is_written = true;
+        process_unlock();
     }
+    return id > session->abandoned_id;
+}
+
+bool fail_write_undone(TF_Status *status) {
+    return FAIL(status, TF_UNAVAILABLE,
+                "lost the connection to the daemon before this call's outcome was read, and later "
+                "calls have gone on without what it wrote");
+}
+
+// False if that would lose a write that the program has been told of.
+static bool abandon(TF_Session *session) {
+    process_lock();
+    bool is_written = session->is_written;
+    if (!is_written)
+        session->abandoned_id = session->id;
+    process_unlock();
+    return !is_written;
 }
 
 static uint64_t new_remote_session(TF_Session *session, Connection *connection, TF_Status *status) {
@@ -86,10 +104,10 @@ static bool remake(TF_Session *session, Connection *connection, TF_Status *statu
     TF_Graph *graph = session->graph;
     if (connection->broken)
         return connection_fail(connection, -ECONNRESET, status);
-    if (session->written_id)
+    if (!abandon(session))
         return FAIL(status, TF_DATA_LOSS,
-                    "runs had changed this session's variables or tables, which did not survive "
-                    "the daemon's restart or the fork; make a new session");
+                    "runs had changed this session's variables, tables or seeded random streams, "
+                    "which did not survive the daemon's restart or the fork; make a new session");
     if (!graph_attach(graph, connection, status))
         return false;
     uint64_t id = session->is_models ? graph->model_session_id

@@ -56,7 +56,15 @@ static void kill_and_replace_daemon(void) {
     daemon_setup();
 }
 
-static void (*const deaths[])(void) = {kill_worker, kill_and_replace_daemon};
+static void kill_and_replace_listener(void) {
+    ck_assert_int_eq(kill(daemon_pid(), SIGKILL), 0);
+    await_workers_end();
+    daemon_kill();
+    daemon_setup();
+}
+
+static void (*const deaths[])(void) = {kill_worker, kill_and_replace_daemon,
+                                       kill_and_replace_listener};
 
 static TF_Tensor *try_shift(const TestModel *model, const char *fetch) {
     TF_Tensor *by = make_floats(FLOATS(1, 1), DIMS(2));
@@ -170,31 +178,48 @@ END_TEST
 
 static TestModel shifted;
 
-static void count_success(void *successes, const TF_Status *outcome) {
-    assert_ok(outcome);
-    ++*(int *)successes;
+typedef struct Shift {
+    int ended;
+    TF_Code code;
+} Shift;
+
+static void note_outcome(void *shift, const TF_Status *outcome) {
+    *(Shift *)shift = (Shift){1, TF_GetCode(outcome)};
 }
 
-static void start_shift(int *successes) {
+static void start_shift(Shift *shift) {
     TF_Output input = find_output(shifted.graph, "shift_by");
     const TF_Operation *target = find_output(shifted.graph, SHIFT).oper;
     TF_Tensor *by = make_floats(FLOATS(1, 1), DIMS(2));
     TFD_Run run = {&input, &by, 1, .targets = &target, .target_count = 1};
-    TFD_SessionRunAsync(shifted.session, &run, count_success, successes, status);
+    TFD_SessionRunAsync(shifted.session, &run, note_outcome, shift, status);
     assert_ok(status);
     TF_DeleteTensor(by);
 }
 
-START_TEST(a_write_that_is_reported_after_its_loss_is_not_forgotten) {
+START_TEST(a_write_that_later_runs_went_without_is_not_reported_as_made) {
     shifted = open_saved_model(MODEL);
-    int successes = 0;
-    start_shift(&successes);
+    Shift undone = {0}, made = {0};
+    start_shift(&undone);
     await_readable(TFD_EventDescriptor(NULL)); // the reply has come, and is left unread
     deaths[_i]();
-    start_shift(&successes);
-    dispatch_until(&successes, 2);
-    assert_lost(&shifted, "changed this session's variables");
+    start_shift(&made);
+    dispatch_until(&undone.ended, 1);
+    dispatch_until(&made.ended, 1);
+    ck_assert_int_eq(undone.code, TF_UNAVAILABLE);
+    ck_assert_int_eq(made.code, TF_OK);
+    assert_shifts_to(&shifted, 2);
     close_test_model(&shifted);
+}
+END_TEST
+
+START_TEST(a_seeded_random_stream_is_never_started_again) {
+    TestModel model = open_saved_model(write_model("model", NARROW, 2, "init"));
+    TF_DeleteTensor(must_fetch(&model, _i ? "noise" : "chance", NULL));
+    kill_worker();
+    TF_DeleteTensor(try_fetch(&model, "noise", NULL, status));
+    assert_status(status, _i ? TF_DATA_LOSS : TF_OK, _i ? "seeded random" : "");
+    close_test_model(&model);
 }
 END_TEST
 
@@ -365,11 +390,12 @@ END_TEST
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("recovery");
     tcase_add_checked_fixture(tcase, setup, building_teardown);
-    tcase_add_loop_test(tcase, calls_in_flight_end_and_the_same_handles_carry_on, 0, 2);
+    tcase_add_loop_test(tcase, calls_in_flight_end_and_the_same_handles_carry_on, 0, 3);
     tcase_add_loop_test(tcase, deleting_after_a_death_raises_no_sigpipe, 0, 2);
     tcase_add_loop_test(tcase, held_tensors_stay_readable_and_deallocators_run_once, 0, 2);
     tcase_add_loop_test(tcase, only_what_was_written_or_computed_is_lost, 0, 2);
-    tcase_add_loop_test(tcase, a_write_that_is_reported_after_its_loss_is_not_forgotten, 0, 2);
+    tcase_add_loop_test(tcase, a_write_that_later_runs_went_without_is_not_reported_as_made, 0, 2);
+    tcase_add_loop_test(tcase, a_seeded_random_stream_is_never_started_again, 0, 2);
     tcase_add_test(tcase, a_write_that_another_run_saw_counts_though_its_own_run_never_ends);
     tcase_add_loop_test(tcase, new_weights_or_a_new_asset_lose_the_session, 0, 2);
     tcase_add_test(tcase, a_childs_writes_stay_in_the_child);
