@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -30,6 +31,28 @@ void frame_set_closer(void (*closer)(int descriptor)) {
     close_descriptor = closer;
 }
 
+static _Atomic size_t allowance = SIZE_MAX, allowance_used;
+
+void frame_set_allowance(size_t size) {
+    allowance = size;
+}
+
+size_t frame_allowance_used(void) {
+    return allowance_used;
+}
+
+static bool claim(Frame *frame, size_t size) {
+    size_t more = size - frame->claimed;
+    frame->claimed = size;
+    return atomic_fetch_add(&allowance_used, more) + more <= allowance;
+}
+
+static void drop_claim(Frame *frame) {
+    if (frame->claimed > 0)
+        allowance_used -= frame->claimed;
+    frame->claimed = 0;
+}
+
 int frame_take_descriptor(Frame *frame) {
     int descriptor = frame->has_descriptor ? frame->descriptor : -1;
     frame->has_descriptor = false;
@@ -43,6 +66,7 @@ static void drop_descriptor(Frame *frame) {
 
 void frame_done(Frame *frame) {
     drop_descriptor(frame);
+    drop_claim(frame);
     free(frame->data);
     *frame = (Frame){0};
 }
@@ -136,6 +160,8 @@ static int receive_message(int socket, int flags, Frame *frame) {
         if (error || room == frame->size)
             return error;
         room = room < frame->size / GROWTH ? room * GROWTH : frame->size;
+        if (!claim(frame, room))
+            return -ENOBUFS;
         uint8_t *data = realloc(frame->data, room);
         if (!data)
             return -ENOMEM;
@@ -148,6 +174,8 @@ int frame_receive(int socket, int flags, Frame *frame) {
     int error = frame->received < FRAME_HEADER_SIZE ? receive_header(socket, flags, frame) : 0;
     if (!error)
         error = receive_message(socket, flags, frame);
+    if (error != -EAGAIN)
+        drop_claim(frame);
     if (error != -EAGAIN && error != -ENOMEM)
         frame->received = 0;
     return error;

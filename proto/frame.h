@@ -20,6 +20,7 @@ typedef struct Frame {
     size_t size;
     size_t capacity;
     size_t received; // of the header and the message, while a frame is incomplete
+    size_t claimed;  // of the allowance, meanwhile
     uint8_t header[FRAME_HEADER_SIZE];
     bool has_descriptor;
     int descriptor;
@@ -27,8 +28,8 @@ typedef struct Frame {
 
 // Replaces `frame` with the socket's next one, and never reads past its end. `flags` is 0 or
 // MSG_DONTWAIT; after -EAGAIN, call again with the same `frame` to go on. Other errors leave the
-// stream unusable: -ECONNRESET at its end, -EMSGSIZE, -ENOMEM, -EPROTO for a second descriptor.
-// A descriptor that this process has no room for is dropped.
+// stream unusable: -ECONNRESET at its end, -EMSGSIZE, -ENOMEM, -ENOBUFS beyond the allowance,
+// -EPROTO for a second descriptor. A descriptor that this process has no room for is dropped.
 int frame_receive(int socket, int flags, Frame *frame);
 
 // After -ENOMEM on a blocking socket: reads past that frame, which makes the stream usable again.
@@ -49,6 +50,11 @@ void frame_done(Frame *frame);
 
 // Has every frame of this process close its descriptor by that call. Before any thread starts.
 void frame_set_closer(void (*closer)(int descriptor));
+
+// Limits the memory of this process's incomplete frames together, leaving out those that have no
+// more than 1 MiB. There is no limit at first.
+void frame_set_allowance(size_t size);
+size_t frame_allowance_used(void);
 
 // Sends a whole frame on a blocking socket. `descriptor` is -1 for none, and stays the caller's.
 // After -EMSGSIZE nothing was sent; other errors leave the stream unusable.

@@ -37,7 +37,7 @@ static void on_handle_closed(uv_handle_t *handle) {
     free(child);
 }
 
-void child_hang_up(Child *child) {
+static void hang_up(Child *child) {
     if (child->control < 0)
         return;
     uv_close((uv_handle_t *)&child->poll, on_handle_closed);
@@ -86,7 +86,7 @@ static void on_control_ready(uv_poll_t *poll, int error, int events) {
     if (events & UV_WRITABLE)
         watch_control(child, outbox_flush(&child->outbox, child->control));
     if (!read_messages(child) || error)
-        child_hang_up(child);
+        hang_up(child);
 }
 
 static void send_frame(Child *child, ControlHeader header, Wire body, int descriptor) {

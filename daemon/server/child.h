@@ -63,5 +63,4 @@ void child_tell(Child *child, ControlHeader header, Wire body);
 // Offers a copy of the socket. False if there is no room for one.
 bool child_offer(Child *child, int socket);
 
-void child_hang_up(Child *child);
 void child_kill(Child *child);

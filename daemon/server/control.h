@@ -21,6 +21,7 @@ typedef enum ControlType {
     CONTROL_CONNECTION,   // with a client's socket. The next is sent only once this one is adopted
     CONTROL_PING,
     CONTROL_DRAIN,    // finish what is in progress, and exit
+    CONTROL_CANCEL,   // cancel it, and exit
     CONTROL_QUESTION, // a Question that `user` asks
     CONTROL_ASKED,    // the listener's own answer; those of `number` workers will follow
 

@@ -204,7 +204,7 @@ void roster_drain_all(void) {
 
 void roster_cancel_all(void) {
     FOR_EACH_CHILD (child) {
-        child_hang_up(child);
+        child_tell(child, (ControlHeader){CONTROL_CANCEL}, (Wire){0});
     }
 }
 

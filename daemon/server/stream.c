@@ -212,6 +212,10 @@ static Status *framing_fault(int error) {
         return status_invalid("a frame has at most %d bytes", FRAME_MAX_SIZE);
     if (error == -EPROTO)
         return status_invalid("a frame has at most one descriptor");
+    if (error == -ENOBUFS)
+        return status_new(CODE_RESOURCE_EXHAUSTED,
+                          "this user's unfinished frames hold all that the daemon's setting "
+                          "user_memory allows them");
     return status_from_errno(error, "cannot receive a frame");
 }
 
@@ -374,4 +378,9 @@ void stream_drain_all(uint64_t grace_ms) {
     for (Stream *stream = LIST_FIRST(&streams); stream; stream = LIST_NEXT(stream, link))
         connection_drain(stream->connection);
     start_ticking();
+}
+
+void stream_close_all(void) {
+    while (!LIST_EMPTY(&streams))
+        stream_close(LIST_FIRST(&streams));
 }

@@ -15,3 +15,6 @@ void stream_open(uv_loop_t *loop, int socket, void (*on_closed)(void));
 // left after `grace_ms` are cancelled, and have a second to send their replies. A later call can
 // only shorten that time.
 void stream_drain_all(uint64_t grace_ms);
+
+// Ends every connection now, with no reply to what it has in progress.
+void stream_close_all(void);

@@ -91,6 +91,9 @@ static void obey(ControlHeader header, Wire body) {
     case CONTROL_DRAIN:
         drain();
         break;
+    case CONTROL_CANCEL:
+        leave(0);
+        break;
     case CONTROL_QUESTION:
         operator_answer(header, (const Question *)body.data);
         break;
@@ -111,7 +114,7 @@ static void on_control_ready(uv_poll_t *poll, int error, int events) {
         survey_lose_answer(); // all else fits where the first settings did
     } else if (error != -EAGAIN) {
         uv_poll_stop(poll);
-        leave(0);
+        stream_close_all(); // the daemon has died: its clients must not take that for a cancel
     }
 }
 

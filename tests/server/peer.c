@@ -25,8 +25,12 @@ Peer peer_connect(void) {
 }
 
 void peer_add_session(Peer *peer) {
+    peer_add_session_on(peer, BUILD_DIR "/tests/graphs/server.pb");
+}
+
+void peer_add_session_on(Peer *peer, const char *graph_path) {
     ProtobufCBinaryData bytes;
-    bytes.data = (uint8_t *)read_whole_file(BUILD_DIR "/tests/graphs/server.pb", &bytes.len);
+    bytes.data = (uint8_t *)read_whole_file(graph_path, &bytes.len);
     assert_success(peer_call(peer, MESSAGE(NewGraph, new_graph, .graph = GRAPH)));
     assert_success(peer_call(peer, MESSAGE(ImportGraph, import_graph, GRAPH, bytes)));
     assert_success(peer_call(peer, MESSAGE(NewSession, new_session, SESSION, GRAPH)));

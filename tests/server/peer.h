@@ -51,6 +51,8 @@ Peer peer_connect(void);
 // The same, with GRAPH and SESSION.
 Peer peer_open_session(void);
 void peer_add_session(Peer *peer);
+// The same ids, for another graph.
+void peer_add_session_on(Peer *peer, const char *graph_path);
 Peer peer_open_lane(Peer *connection);
 void peer_close(Peer *peer);
 

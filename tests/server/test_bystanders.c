@@ -42,15 +42,26 @@ START_TEST(a_stall_in_the_header_or_the_body) {
 }
 END_TEST
 
-// The heap is weighed four times a second, and must not be found to hold what the header claims.
-START_TEST(a_stall_after_a_header_that_claims_more_than_user_memory) {
-    reload_with("user_memory = 256M");
+// The heap is weighed four times a second, and what the frame holds must not count against others.
+START_TEST(a_stall_in_a_frame_that_is_larger_than_user_memory) {
+    enum {
+        MIB = 1 << 20
+    };
+    reload_with("user_memory = 64M");
     peer_metric(&bystander, "so that the worker has heard");
-    ck_assert_int_eq(write(culprit.socket, "\xff\xff\xff\x7f", 4), 4);
+    Peer lane = peer_open_lane(&culprit);
+    int socket = _i == 2 ? lane.socket : culprit.socket;
+    if (_i == 2) // the daemon's turn, with a message that follows on the socket
+        lane.lane.mailbox->state = LANE_DAEMON;
+    ck_assert_int_eq(write(socket, "\xff\xff\xff\x7f", 4), 4);
+    static char zeros[MIB];
+    for (int i = 0; _i > 0 && i < 65; i++)
+        ck_assert_int_eq(write(socket, zeros, MIB), MIB);
     for (int i = 0; i < 8; i++) {
         usleep(100000);
         assert_unharmed(i);
     }
+    peer_close(&lane);
 }
 END_TEST
 
@@ -85,7 +96,7 @@ typedef struct Scribbler {
 static void *scribble(void *context) {
     Scribbler *scribbler = context;
     for (int byte = 0; !scribbler->stops; byte += 37) {
-        memset(scribbler->memory.data, byte, scribbler->memory.size);
+        memset(scribbler->memory.data, byte % 2 ? byte : 0, scribbler->memory.size);
         usleep(1);
     }
     return NULL;
@@ -113,6 +124,38 @@ START_TEST(feeds_and_results_that_are_rewritten_during_runs) {
     scribbler.stops = true;
     pthread_join(thread, NULL);
     mapping_done(&scribbler.memory);
+}
+END_TEST
+
+// Zeros pick the one word, and anything else is out of range.
+START_TEST(indices_that_are_rewritten_during_runs) {
+    Peer picker = peer_connect();
+    peer_add_session_on(&picker, BUILD_DIR "/tests/graphs/store.pb");
+    Scribbler scribbler = {0};
+    Tfd__Span *picks = SPAN(peer_share(&picker, REGION_SIZE, &scribbler.memory), 0, REGION_SIZE);
+    int64_t count = REGION_SIZE / sizeof(int32_t);
+    Tfd__Tensor *values[] = {MESSAGE(Tensor, tensor, TF_INT32, 1, &count, .span = picks),
+                             MESSAGE(Tensor, tensor, TF_STRING, 1, (int64_t[]){1},
+                                     .content = BYTES("w"), .n_string_sizes = 1,
+                                     .string_sizes = (uint64_t[]){1})};
+    Tfd__Run *run = RUN("picks", values, "picked");
+    run->feeds = (Tfd__Port *[]){run->feeds[0], MESSAGE(Port, port, .name = "words")};
+    run->n_feeds = run->n_feed_values = 2;
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, scribble, &scribbler), 0);
+    for (int i = 0; i < ROUNDS; i++) {
+        peer_start(&picker, run);
+        assert_unharmed(i);
+        const Tfd__Response *response = peer_receive(&picker);
+        if (response && response->code == TF_OK)
+            ck_assert_uint_eq(response->outputs->values[0]->n_string_sizes, count);
+        else
+            assert_reply(response, TF_INVALID_ARGUMENT, "picked");
+    }
+    scribbler.stops = true;
+    pthread_join(thread, NULL);
+    mapping_done(&scribbler.memory);
+    peer_close(&picker);
 }
 END_TEST
 
@@ -212,9 +255,10 @@ Suite *test_suite(void) {
     Suite *suite = suite_with_daemon("server/bystanders", &tests);
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_test(tests, a_stall_in_the_header_or_the_body);
-    tcase_add_test(tests, a_stall_after_a_header_that_claims_more_than_user_memory);
+    tcase_add_loop_test(tests, a_stall_in_a_frame_that_is_larger_than_user_memory, 0, 3);
     tcase_add_test(tests, forged_ids_and_offsets);
     tcase_add_test(tests, feeds_and_results_that_are_rewritten_during_runs);
+    tcase_add_test(tests, indices_that_are_rewritten_during_runs);
     if (!has_loopback()) {
         puts("server/bystanders: some tests SKIPPED, as they need a loopback interface");
         return suite;

@@ -147,7 +147,7 @@ START_TEST(a_worker_ends_with_its_listener) {
     pid_t worker = (pid_t)peer_stats(&peer).worker_pid;
     ck_assert_int_eq(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     ck_assert_int_eq(kill(daemon_pid(), SIGKILL), 0);
-    assert_cancelled_and_closed(&peer);
+    ck_assert_ptr_null(peer_receive(&peer));
     int status = -1;
     AWAIT(waitpid(worker, &status, 0) == worker);
     ck_assert_int_eq(status, 0);
