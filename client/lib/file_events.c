@@ -7,10 +7,7 @@
 
 #include "base/util.h"
 #include "events.h"
-
-enum {
-    MAX_READ_SIZE = 4 << 20
-};
+#include "proto/sizes.h"
 
 bool answer_refuse_errno(Answer *answer, int error) {
     // Nothing is at "file/name" either.
@@ -47,7 +44,7 @@ static bool open_file(const char *path, Answer *answer) {
 }
 
 static bool read_file(const char *path, const tfd_ReadFile *part, Answer *answer) {
-    if (part->size > MAX_READ_SIZE || part->offset > INT64_MAX - MAX_READ_SIZE)
+    if (part->size > MAX_FILE_PART_SIZE || part->offset > INT64_MAX - MAX_FILE_PART_SIZE)
         return answer_refuse_errno(answer, EINVAL);
     if (!open_file(path, answer))
         return false;

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "proto/sizes.h"
 
 enum {
-    MAX_LANES = 64,           // the daemon's limit
     MIN_ROOM = 1 << 20,       // pages that are never touched cost nothing
     MAX_KEPT_BUFFER = 1 << 18 // of a lane's private request and reply
 };

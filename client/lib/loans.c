@@ -3,12 +3,12 @@
 #include "base/util.h"
 #include "client.h"
 #include "lanes.h"
+#include "proto/sizes.h"
 #include "tensor.h"
 
 enum {
-    MAX_INLINE_SIZE = 1024, // the protocol's
-    MIN_SIZE = 1 << 20,     // pages that are never touched cost nothing
-    MAX_LOANS = 256,        // leaves most of a connection's regions for other uses
+    MIN_SIZE = 1 << 20, // pages that are never touched cost nothing
+    MAX_LOANS = 256,    // leaves most of a connection's regions for other uses
     MAX_IDLE = 16,
 };
 

@@ -4,13 +4,12 @@
 
 #include "base/util.h"
 #include "fields.h"
+#include "proto/sizes.h"
 #include "tensor.h"
 #include "tensorflow/c/tf_tstring.h"
 
-// These are the protocol's.
 enum {
-    MAX_INLINE_SIZE = 1024,
-    SPAN_ALIGNMENT = 64,
+    SPAN_ALIGNMENT = 64 // the protocol's
 };
 
 // More than any process holds, and far from overflow. Only views of the same bytes add up to it.

@@ -7,12 +7,13 @@
 
 #include "base/util.h"
 #include "model/checkpoint.h"
+#include "proto/sizes.h"
 #include "server/ask.h"
 #include "server/log.h"
 
 enum {
     // What one event or one system call reads. Cancellation is checked in between.
-    SLICE_SIZE = 4 << 20,
+    SLICE_SIZE = MAX_FILE_PART_SIZE,
     // A file's times move in steps, of up to two seconds, and at the start of a write. So one that
     // has changed lately can change again with no sign.
     SETTLING_SECONDS = 3,

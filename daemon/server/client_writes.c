@@ -6,12 +6,13 @@
 
 #include "base/util.h"
 #include "base/wire_writer.h"
+#include "proto/sizes.h"
 #include "server/ask.h"
 #include "server/log.h"
 
 enum {
     // What one event or one system call writes. Cancellation is checked in between.
-    SLICE_SIZE = 4 << 20
+    SLICE_SIZE = MAX_FILE_PART_SIZE
 };
 
 typedef struct ClientNewFile {

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory_limit.h"
+#include "proto/sizes.h"
 #include "server/census.h"
 #include "server/client_ops.h"
 #include "server/settings.h"
@@ -14,7 +15,6 @@
 enum {
     MAX_HANDLES = 1 << 18,
     MAX_REGIONS = 1024,
-    MAX_LANES = 64,
     REMEMBERED_CANCELS = 4 * MAX_LANES,
 };
 

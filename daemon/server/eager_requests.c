@@ -3,14 +3,11 @@
 
 #include "base/util.h"
 #include "graph/export.h"
+#include "proto/sizes.h"
 #include "server/client_files.h"
 #include "server/client_kernels.h"
 #include "server/handlers.h"
 #include "server/tensor_transfer.h"
-
-enum {
-    MAX_WHOLE_RESULT = 1024
-};
 
 static Status *find_context(Task *task, uint64_t id, Eager **ret) {
     Handle *handle = NULL;
@@ -103,9 +100,9 @@ static Status *receive_inputs(Task *task, Eager *eager, Tensors *ret) {
 static bool goes_whole(const Tensor *result) {
     size_t size = tensor_bytes(result);
     if (result->dtype == DT_STRING)
-        for (int64_t i = 0; i < tensor_count(result) && size <= MAX_WHOLE_RESULT; i++)
+        for (int64_t i = 0; i < tensor_count(result) && size <= MAX_INLINE_SIZE; i++)
             size += ((const TString *)result->data)[i].size;
-    return size <= MAX_WHOLE_RESULT && dtype_class(result->dtype) != CLASS_OBJECT;
+    return size <= MAX_INLINE_SIZE && dtype_class(result->dtype) != CLASS_OBJECT;
 }
 
 static Status *send_result(Task *task, Eager *eager, const Tensor *result, Tfd__Operand *ret) {

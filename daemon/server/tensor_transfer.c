@@ -3,10 +3,7 @@
 #include <inttypes.h>
 
 #include "base/util.h"
-
-enum {
-    MAX_ALWAYS_INLINE = 1024
-};
+#include "proto/sizes.h"
 
 // A tensor's bytes as the client gave them.
 typedef struct Content {
@@ -124,13 +121,13 @@ size_t room_for_tensor(const Tensor *tensor) {
     size_t size = tensor->dtype == DT_STRING ? 0 : tensor_bytes(tensor);
     for (int64_t i = 0; tensor->dtype == DT_STRING && i < tensor_count(tensor); i++)
         size += ((const TString *)tensor->data)[i].size;
-    return size > MAX_ALWAYS_INLINE ? align_up(size, BUFFER_ALIGNMENT) : 0;
+    return size > MAX_INLINE_SIZE ? align_up(size, BUFFER_ALIGNMENT) : 0;
 }
 
 // Gives the message a span of the room, and `*ret` its address, unless the content goes inline.
 static Status *take_room(Task *task, Room *room, size_t size, Tfd__Tensor *message, uint8_t **ret) {
     size_t offset = align_up(room->next, BUFFER_ALIGNMENT);
-    if (size <= MAX_ALWAYS_INLINE || offset > room->end || size > room->end - offset)
+    if (size <= MAX_INLINE_SIZE || offset > room->end || size > room->end - offset)
         return NULL;
     TRY(task_new_message(task, &tfd__span__descriptor, &message->span));
     message->span->region = room->region;

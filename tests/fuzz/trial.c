@@ -50,7 +50,8 @@ Host trial_host(Files *files, const Cancel *cancel) {
                   .merge = checkpoint_merge};
 }
 
-void trial_consume(Tensor *tensor) {
+// Reads every byte of a result, for the sanitizer to see, and releases it.
+static void consume(Tensor *tensor) {
     Tensor copy = {0};
     status_free(tensor_clone(tensor, &copy));
     tensor_done(&copy);
@@ -96,7 +97,7 @@ static Status *run_and_consume(Session *session, const RunRequest *request, Host
     Tensor results[MAX_PORTS];
     TRY(session_run(session, request, host, results));
     for (int i = 0; i < request->fetch_count; i++)
-        trial_consume(&results[i]);
+        consume(&results[i]);
     return NULL;
 }
 

@@ -17,6 +17,3 @@ Status *trial_run_until(Wire trial, const Cancel *cancel);
 
 // Runs each node that needs no feed.
 void trial_run_nodes(Session *session, Host *host);
-
-// Reads every byte of a result, for the sanitizer to see, and releases it.
-void trial_consume(Tensor *tensor);

@@ -75,7 +75,7 @@ static Error *parse_seconds(const char *option, const char *text, double *ret) {
     return NULL;
 }
 
-Error *deadline_set(const char *seconds) {
+static Error *deadline_set(const char *seconds) {
     double value;
     TRY(parse_seconds("timeout", seconds, &value));
     int64_t microseconds = (int64_t)ceil(value * 1e6);

@@ -22,7 +22,6 @@ Error *options_parse(int argc, char **argv, const Option *table);
 // After the options, the one argument that must be left.
 Error *only_operand(int argc, char **argv, const char *what, const char **ret);
 
-// Ends the process with EXIT_TIMED_OUT after `seconds`, unless deadline_clear() comes first.
-// The daemon then cancels the run, as it does for any client that goes away.
-Error *deadline_set(const char *seconds);
+// --timeout ends the process with EXIT_TIMED_OUT, unless this comes first. The daemon then cancels
+// the run, as it does for any client that goes away.
 void deadline_clear(void);
