@@ -1,11 +1,16 @@
 // Settings, stopping, and what systemd expects. The test itself plays systemd's part.
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "server/operator.h"
+#include "support/affine.h"
+#include "support/footprint.h"
 #include "support/shell.h"
 #include "support/stats.h"
 #include "support/suite.h"
@@ -39,16 +44,52 @@ START_TEST(a_reload_reaches_workers_and_a_bad_one_changes_nothing) {
 }
 END_TEST
 
-START_TEST(a_worker_is_confined) {
+START_TEST(every_thread_of_a_worker_is_confined) {
     restart_with("worker_confinement = full");
-    Peer peer = peer_connect();
-    char status[8192] = {0};
+    Peer peer = peer_open_session(), lane = peer_open_lane(&peer);
+    assert_runs(&peer, 1);
+    assert_runs(&lane, 1);
+    TestModel model = open_test_graph("affine");
+    assert_affine_works(&model, 1000000, 1); // enough to start the team's members
+
     pid_t worker = (pid_t)peer_stats(&peer).worker_pid;
+    ck_assert_int_ge(count_threads_with(worker, "Name:\ttfd-lane\n"), 1);
+    ck_assert_int_ge(count_threads_with(worker, "Seccomp:\t2\n"), 5);
+    ck_assert_int_eq(count_threads_with(worker, "Seccomp:\t0\n"), 0);
+    ck_assert_int_eq(count_threads_with(worker, "NoNewPrivs:\t0\n"), 0);
+    char status[8192] = {0};
     read_proc(worker, "status", status, sizeof status - 1);
-    ck_assert(strstr(status, "Seccomp:\t2") && strstr(status, "NoNewPrivs:\t1"));
     ck_assert(strstr(status, "CapPrm:\t0000000000000000"));
-    // The kernel gives these files to root when a process is not dumpable.
-    assert_prints(shell("stat -c %%u /proc/%d/mem", worker), "0\n");
+    close_test_model(&model);
+    peer_close(&lane);
+    peer_close(&peer);
+}
+END_TEST
+
+// The errno, or 0. It sets this thread's capabilities aside, since they would open any process.
+static int open_memory_map_unprivileged(pid_t pid) {
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0},
+                                  idle[_LINUX_CAPABILITY_U32S_3];
+    ck_assert_int_eq(syscall(SYS_capget, &header, held), 0);
+    for (int i = 0; i < _LINUX_CAPABILITY_U32S_3; i++)
+        idle[i] = (struct __user_cap_data_struct){0, held[i].permitted, held[i].inheritable};
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    ck_assert_int_eq(syscall(SYS_capset, &header, idle), 0);
+    int file = open(path, O_RDONLY), error = file < 0 ? errno : 0;
+    ck_assert_int_eq(syscall(SYS_capset, &header, held), 0);
+    if (file >= 0)
+        close(file);
+    return error;
+}
+
+START_TEST(its_own_account_can_look_only_into_a_debuggable_worker) {
+    bool is_debuggable = _i;
+    restart_with(is_debuggable ? "worker_confinement = debuggable" : "worker_confinement = full");
+    Peer peer = peer_connect();
+    ck_assert_int_eq(open_memory_map_unprivileged((pid_t)peer_stats(&peer).worker_pid),
+                     is_debuggable ? 0 : EACCES);
     peer_close(&peer);
 }
 END_TEST
@@ -196,7 +237,8 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, shell_setup, shell_teardown);
     tcase_add_test(tests, check_config_names_what_is_wrong);
     tcase_add_test(tests, a_reload_reaches_workers_and_a_bad_one_changes_nothing);
-    tcase_add_test(tests, a_worker_is_confined);
+    tcase_add_test(tests, every_thread_of_a_worker_is_confined);
+    tcase_add_loop_test(tests, its_own_account_can_look_only_into_a_debuggable_worker, 0, 2);
     tcase_add_test(tests, stopping_lets_requests_finish_and_takes_no_new_ones);
     tcase_add_test(tests, what_outlasts_the_grace_period_is_cancelled);
     tcase_add_test(tests, a_worker_that_is_told_to_stop_makes_way_for_another);

@@ -59,3 +59,27 @@ Footprint footprint_of(pid_t pid) {
     free(maps);
     return footprint;
 }
+
+// False for a thread that has ended meanwhile.
+static bool status_has(const char *path, const char *wanted) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = false;
+    for (char line[256]; !found && fgets(line, sizeof line, file);)
+        found = strcmp(line, wanted) == 0;
+    fclose(file);
+    return found;
+}
+
+long count_threads_with(pid_t pid, const char *line) {
+    char pattern[64];
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/status", pid);
+    glob_t found;
+    ck_assert_msg(glob(pattern, GLOB_NOSORT, NULL, &found) == 0, "cannot list %s", pattern);
+    long count = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        count += status_has(found.gl_pathv[i], line);
+    globfree(&found);
+    return count;
+}

@@ -22,3 +22,6 @@ typedef struct Footprint {
 } Footprint;
 
 Footprint footprint_of(pid_t pid);
+
+// How many of its threads have this line in their status, such as "Name:\ttfd-lane\n".
+long count_threads_with(pid_t pid, const char *line);

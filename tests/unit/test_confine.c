@@ -1,8 +1,11 @@
 // A worker's confinement. Each deed is done twice, on the test's own files and processes: once
 // freely, to show that it can succeed, and once confined.
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/landlock.h>
 #include <pthread.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -19,14 +22,9 @@
 
 #include "base/util.h"
 #include "server/confine.h"
+#include "support/footprint.h"
 #include "support/scratch.h"
 #include "support/suite.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#define SANITIZED true
-#else
-#define SANITIZED false
-#endif
 
 // Made before confinement.
 static const char *file, *absent;
@@ -115,11 +113,13 @@ static bool become_dumpable(void) {
 
 #define DEED(function) #function, function
 
-static const struct {
+typedef struct Deed {
     const char *name;
     bool (*succeeds)(void);
     bool sanitizers_need_it;
-} forbidden[] = {
+} Deed;
+
+static const Deed forbidden[] = {
     {DEED(read_a_file), true},     {DEED(write_a_file)},
     {DEED(create_a_file)},         {DEED(make_a_directory)},
     {DEED(change_a_mode)},         {DEED(make_a_socket)},
@@ -131,13 +131,40 @@ static const struct {
     {DEED(become_dumpable), true},
 };
 
+static const Deed forbidden_by_landlock[] = {
+    {DEED(read_a_file), true}, {DEED(write_a_file)},  {DEED(create_a_file)},
+    {DEED(make_a_directory)},  {DEED(run_a_program)},
+};
+
+// Whether this process's children find no seccomp, as under some emulators.
+static bool seccomp_is_hidden;
+
+static void hide_seccomp(void) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    struct scmp_arg_cmp sets_seccomp = {0, SCMP_CMP_EQ, PR_SET_SECCOMP};
+    ck_assert_int_eq(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(seccomp), 0), 0);
+    ck_assert_int_eq(
+        seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(EINVAL), SCMP_SYS(prctl), 1, &sets_seccomp),
+        0);
+    ck_assert_int_eq(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    seccomp_is_hidden = true;
+}
+
+static bool confine_as_far_as_possible(Confinement level) {
+    Status *status = confine_self(level);
+    if (seccomp_is_hidden && level != CONFINEMENT_NONE)
+        return status && strstr(status->message, "seccomp");
+    return !status;
+}
+
 // In a process of its own.
 static bool attempt(bool (*deed)(void), Confinement level) {
     pid_t child = fork();
     ck_assert_int_ge(child, 0);
     if (child == 0) {
         unconnected = socket(AF_UNIX, SOCK_STREAM, 0);
-        _exit(confine_self(level) ? 2 : !deed());
+        _exit(confine_as_far_as_possible(level) ? !deed() : 2);
     }
     int status = 0;
     ck_assert_int_eq(waitpid(child, &status, 0), child);
@@ -177,14 +204,24 @@ static void teardown(void) {
     scratch_remove();
 }
 
-START_TEST(a_confined_process_cannot) {
-    const char *name = forbidden[_i].name;
-    if (SANITIZED && forbidden[_i].sanitizers_need_it)
+static void assert_forbidden(const Deed *deed) {
+    if (IS_SANITIZED && deed->sanitizers_need_it)
         return;
-    if (!attempt(forbidden[_i].succeeds, CONFINEMENT_NONE))
-        fprintf(stderr, "unit/confine: nobody here can %s, so that proves nothing\n", name);
-    ck_assert_msg(!attempt(forbidden[_i].succeeds, CONFINEMENT_FULL), "it could %s", name);
-    ck_assert_msg(!attempt(forbidden[_i].succeeds, CONFINEMENT_DEBUGGABLE), "it could %s", name);
+    if (!attempt(deed->succeeds, CONFINEMENT_NONE))
+        fprintf(stderr, "unit/confine: nobody here can %s, so that proves nothing\n", deed->name);
+    ck_assert_msg(!attempt(deed->succeeds, CONFINEMENT_FULL), "it could %s", deed->name);
+    ck_assert_msg(!attempt(deed->succeeds, CONFINEMENT_DEBUGGABLE), "it could %s", deed->name);
+}
+
+START_TEST(a_confined_process_cannot) {
+    assert_forbidden(&forbidden[_i]);
+}
+END_TEST
+
+// The filter refuses these first, and so would hide a fault in the second wall.
+START_TEST(with_landlock_alone_it_cannot) {
+    hide_seccomp();
+    assert_forbidden(&forbidden_by_landlock[_i]);
 }
 END_TEST
 
@@ -214,6 +251,11 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tests, setup, teardown);
     tcase_add_loop_test(tests, a_confined_process_cannot, 0, COUNT_OF(forbidden));
     tcase_add_test(tests, it_keeps_its_threads_its_memory_and_its_descriptors);
+    if (syscall(SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) >= 1)
+        tcase_add_loop_test(tests, with_landlock_alone_it_cannot, 0,
+                            COUNT_OF(forbidden_by_landlock));
+    else
+        puts("unit/confine: some tests SKIPPED, as they need Landlock");
     Suite *suite = suite_create("unit/confine");
     suite_add_tcase(suite, tests);
     return suite;
