@@ -8,10 +8,11 @@ READ_HEADERS = gcc -Iclient/include $(PUBLIC_HEADERS:%=-include %) -x c /dev/nul
 
 $(INTERFACE)/current.txt: tests/interface/describe.py $(PUBLIC_HEADERS) $(BUILD)/bin/tfd \
                           $(BUILD)/bin/tfctl $(BUILD)/lib/tfd/libtensorflow.so \
-                          $(wildcard proto/*.proto)
+                          $(wildcard proto/*.proto proto/*.h)
 	@mkdir -p $(@D)
 	@$(READ_HEADERS) -fsyntax-only -aux-info $(@D)/prototypes.txt
-	@$(READ_HEADERS) -g -fno-eliminate-unused-debug-types -c -o $(@D)/types.o
+	@$(READ_HEADERS) -g -fno-eliminate-unused-debug-types -I. -include proto/lane.h \
+	    -c -o $(@D)/types.o
 	@protoc --descriptor_set_out=$(@D)/protocol.pb proto/tfd.proto proto/check.proto
 	$(call say,GEN) /usr/bin/python3 -B $< $(BUILD) > $@
 

@@ -14,6 +14,8 @@ from elftools.elf.elffile import ELFFile
 from google.protobuf import descriptor_pb2
 
 PUBLIC = re.compile(r"_?(TF|TFD|TFE)_")
+# What a library and a daemon of different releases share, beside the messages.
+TRANSPORT = re.compile(r"Mailbox|LANE_\w+|FRAME_HEADER_SIZE")
 # Ends a list that may grow.
 SENTINEL = re.compile(r"TFD_\w+_COUNT")
 
@@ -51,7 +53,7 @@ def types(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
         for entry in next(ELFFile(file).get_dwarf_info().iter_CUs()).iter_DIEs():
             name = attribute(entry, "name")
-            if not PUBLIC.match(name) or SENTINEL.fullmatch(name):
+            if not (PUBLIC.match(name) or TRANSPORT.fullmatch(name)) or SENTINEL.fullmatch(name):
                 continue
             if entry.tag == "DW_TAG_enumerator":
                 yield f"constant {name} = {attribute(entry, 'const_value')}"
