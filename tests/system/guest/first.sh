@@ -27,6 +27,7 @@ the_first_client_starts_the_daemon() {
         as alice tfctl run digits/model --input @digits/samples/7.npy --top 1 --json
     prints running property SubState
     prints notify property Type
+    prints continue property OOMPolicy # or one worker's death would stop the service
     (($(ps -o uid= -p "$(property MainPID)") >= 61184)) # where dynamic users start
 }
 
