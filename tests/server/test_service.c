@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include "proto/cpus.h"
 #include "server/operator.h"
 #include "support/affine.h"
 #include "support/footprint.h"
@@ -54,6 +55,8 @@ START_TEST(every_thread_of_a_worker_is_confined) {
 
     pid_t worker = (pid_t)peer_stats(&peer).worker_pid;
     ck_assert_int_ge(count_threads_with(worker, "Name:\ttfd-lane\n"), 1);
+    if (cpus_available() > 1 && !IS_SANITIZED) // ThreadSanitizer's build has no team
+        ck_assert_int_ge(count_threads_with(worker, "Name:\ttfd-team\n"), 2);
     ck_assert_int_ge(count_threads_with(worker, "Seccomp:\t2\n"), 5);
     ck_assert_int_eq(count_threads_with(worker, "Seccomp:\t0\n"), 0);
     ck_assert_int_eq(count_threads_with(worker, "NoNewPrivs:\t0\n"), 0);
