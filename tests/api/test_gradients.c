@@ -160,6 +160,39 @@ START_TEST(a_function_is_differentiated_unless_it_has_a_gradient) {
     assert_at_two(gradient_by_x(add_call("f", function, gradient)), _i ? 1 : 12);
 }
 
+// The function `fN`, which cubes by way of calls N deep. The graph gets those that it calls.
+static TF_Function *nest_calls(int depth) {
+    TF_Function *inner = NULL;
+    for (int i = 0; i <= depth; i++) {
+        TF_Graph *body = TF_NewGraph();
+        TF_Output in = add_placeholder(body, "in", TF_FLOAT, SCALAR);
+        if (inner) {
+            TF_GraphCopyFunction(graph, inner, NULL, status);
+            assert_ok(status);
+            TF_GraphCopyFunction(body, inner, NULL, status);
+            assert_ok(status);
+        }
+        TF_Output result =
+            inner ? add_op(body, TF_FunctionName(inner), "inner", &in, 1) : add_cube(body, in);
+        char name[16];
+        snprintf(name, sizeof name, "f%d", i);
+        TF_DeleteFunction(inner);
+        inner = function_of(body, name, &in, 1, result);
+    }
+    return inner;
+}
+
+START_TEST(calls_nest_64_deep_within_a_function) {
+    assert_at_two(gradient_by_x(add_call("f64", nest_calls(64), NULL)), 12);
+}
+
+START_TEST(deeper_calls_are_refused) {
+    TF_Output call = add_call("f65", nest_calls(65), NULL);
+    assert_at_two(call, 8);
+    gradient_by_x(call);
+    assert_status(status, TF_UNIMPLEMENTED, "nest more than 64 deep");
+}
+
 START_TEST(a_function_that_draws_numbers_is_refused) {
     TF_Graph *body = TF_NewGraph();
     TF_Output in = add_placeholder(body, "in", TF_FLOAT, SCALAR);
@@ -208,6 +241,8 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_long_chain_needs_no_stack);
     tcase_add_test(tcase, gradients_outlive_a_restart_and_a_fork);
     tcase_add_loop_test(tcase, a_function_is_differentiated_unless_it_has_a_gradient, 0, 2);
+    tcase_add_test(tcase, calls_nest_64_deep_within_a_function);
+    tcase_add_test(tcase, deeper_calls_are_refused);
     tcase_add_test(tcase, a_function_that_draws_numbers_is_refused);
     tcase_add_test(tcase, a_saved_model_is_tuned_through_its_signature);
     Suite *suite = suite_create("gradients");

@@ -1,9 +1,16 @@
 // Lanes: their turns, their order against the socket, and mailboxes that lie.
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
-#include "server/peer.h"
+#include "server/operator.h"
+#include "support/footprint.h"
 #include "support/suite.h"
+
+enum {
+    LANES = 64, // for a connection
+    USERS_LANES = 1024,
+};
 
 START_TEST(a_lane_works_awake_and_asleep) {
     Peer peer = peer_open_session();
@@ -125,6 +132,19 @@ START_TEST(a_lane_needs_a_stream_socket_and_a_whole_mailbox) {
 }
 END_TEST
 
+static void assert_no_more_lanes(Peer *peer, const char *reason) {
+    int pair[2];
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
+    Mapping memory;
+    uint64_t region = peer_share(peer, LANE_MAILBOX_SIZE, &memory);
+    assert_reply(peer_call_with(peer, MESSAGE(NewLane, new_lane, region), pair[0]),
+                 TF_RESOURCE_EXHAUSTED, reason);
+    assert_success(peer_call(peer, MESSAGE(Delete, delete, region)));
+    mapping_done(&memory);
+    close(pair[0]);
+    close(pair[1]);
+}
+
 static void *run_many(void *lane) {
     for (int i = 0; i < 20; i++)
         assert_runs(lane, (float)(((Peer *)lane)->socket * 100 + i));
@@ -132,20 +152,12 @@ static void *run_many(void *lane) {
 }
 
 START_TEST(a_connection_has_64_lanes_which_all_make_progress) {
-    enum {
-        LANES = 64
-    };
     Peer peer = peer_open_session();
     Peer lanes[LANES];
     pthread_t threads[LANES];
     for (int i = 0; i < LANES; i++)
         lanes[i] = peer_open_lane(&peer);
-
-    int pair[2];
-    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
-    Mapping memory;
-    Tfd__NewLane *extra = MESSAGE(NewLane, new_lane, peer_share(&peer, LANE_MAILBOX_SIZE, &memory));
-    assert_reply(peer_call_with(&peer, extra, pair[0]), TF_RESOURCE_EXHAUSTED, "64 lanes");
+    assert_no_more_lanes(&peer, "64 lanes");
 
     for (int i = 0; i < LANES; i++)
         ck_assert_int_eq(pthread_create(&threads[i], NULL, run_many, &lanes[i]), 0);
@@ -153,8 +165,37 @@ START_TEST(a_connection_has_64_lanes_which_all_make_progress) {
         pthread_join(threads[i], NULL);
         peer_close(&lanes[i]);
     }
-    AWAIT_STATS(&peer, .connections = 1, .graphs = 1, .sessions = 1, .regions = 1);
+    AWAIT_STATS(&peer, .connections = 1, .graphs = 1, .sessions = 1);
     peer_close(&peer);
+}
+END_TEST
+
+START_TEST(a_user_has_1024_lanes) {
+    static Peer connections[USERS_LANES / LANES], lanes[USERS_LANES];
+    struct rlimit limit;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &limit), 0);
+    limit.rlim_cur = limit.rlim_max;
+    ck_assert_int_eq(setrlimit(RLIMIT_NOFILE, &limit), 0);
+    restart_with("user_threads = unlimited");
+    for (int i = 0; i < USERS_LANES; i++) {
+        if (i % LANES == 0)
+            connections[i / LANES] = peer_open_session();
+        lanes[i] = peer_open_lane(&connections[i / LANES]);
+    }
+    Peer latecomer = peer_open_session();
+    assert_no_more_lanes(&latecomer, "a user has at most 1024 lanes");
+    assert_runs(&latecomer, 1);
+
+    peer_close(&lanes[0]);
+    AWAIT(peer_stats(&latecomer).lanes < USERS_LANES);
+    lanes[0] = peer_open_lane(&latecomer);
+    for (int i = 0; i < USERS_LANES; i++) {
+        assert_runs(&lanes[i], (float)i);
+        peer_close(&lanes[i]);
+    }
+    for (int i = 0; i < USERS_LANES / LANES; i++)
+        peer_close(&connections[i]);
+    peer_close(&latecomer);
 }
 END_TEST
 
@@ -170,5 +211,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, a_lane_takes_no_notices);
     tcase_add_test(tests, a_lane_needs_a_stream_socket_and_a_whole_mailbox);
     tcase_add_test(tests, a_connection_has_64_lanes_which_all_make_progress);
+    if (!IS_SANITIZED) // so many threads are costly there
+        tcase_add_test(tests, a_user_has_1024_lanes);
     return suite;
 }
