@@ -46,6 +46,25 @@ START_TEST(a_deleted_value_goes_with_the_next_op) {
 }
 END_TEST
 
+START_TEST(a_repeated_op_reuses_its_plan) {
+    TFE_TensorHandle *one = filled(LARGE, 1), *small = filled(2, 1);
+    int64_t plans = daemon_stat(TFD_STAT_PLANS_MADE);
+    TFE_TensorHandle *sum = one;
+    for (int i = 1; i < 50; i++)
+        sum = must_execute(op_on("AddV2", INPUTS(sum, one)));
+    assert_handle_filled(sum, LARGE, 50);
+    ck_assert_int_eq(daemon_stat(TFD_STAT_PLANS_MADE), plans + 1);
+
+    // Another shape and another op get one each, and push out none.
+    for (int i = 0; i < 5; i++) {
+        assert_handle_filled(must_execute(op_on("AddV2", INPUTS(small, small))), 2, 2);
+        assert_handle_filled(must_execute(op_on("Sub", INPUTS(sum, one))), LARGE, 49);
+        assert_handle_filled(must_execute(op_on("AddV2", INPUTS(sum, one))), LARGE, 51);
+    }
+    ck_assert_int_eq(daemon_stat(TFD_STAT_PLANS_MADE), plans + 3);
+}
+END_TEST
+
 START_TEST(a_value_outlives_its_context_and_serves_another) {
     TFE_TensorHandle *one = filled(LARGE, 1);
     TFE_Context *first = eager_context;
@@ -238,6 +257,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
     tcase_add_checked_fixture(tcase, eager_setup, eager_teardown);
     tcase_add_test(tcase, a_deleted_value_goes_with_the_next_op);
+    tcase_add_test(tcase, a_repeated_op_reuses_its_plan);
     tcase_add_test(tcase, a_value_outlives_its_context_and_serves_another);
     tcase_add_test(tcase, a_handle_of_a_tensor_needs_no_daemon);
     tcase_add_test(tcase, a_context_carries_on_after_a_restart);
