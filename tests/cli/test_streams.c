@@ -6,9 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "cli/exit_codes.h"
 #include "support/daemon.h"
+#include "support/footprint.h"
 #include "support/shell.h"
 #include "support/stats.h"
 #include "support/suite.h"
@@ -86,6 +89,38 @@ START_TEST(rows_are_batched_where_the_model_allows) {
     assert_prints(shell("seq 50000 | sed 's/.*/&,7/' >rows; cat rows | tfctl stream "
                         "models/columns --output xy | tail -n +2 | cmp - rows"),
                   "");
+}
+END_TEST
+
+// Each reads the file "rows", and prints the results.
+static const struct {
+    const char *row;
+    const char *command;
+    const char *result;
+} long_streams[] = {
+    {"1,1", "tfctl stream graphs/affine.pb rows --out r.csv && tail -n +2 r.csv", "15.0,27.0,39.0"},
+    {"1,1", "cat rows | tfctl stream graphs/affine.pb | tail -n +2", "15.0,27.0,39.0"},
+    {"{\"x\": [1,1]}", "cat rows | tfctl stream graphs/affine.pb", "{\"y\":[15.0,27.0,39.0]}"},
+};
+
+// The most memory that any command of this test has had, once that stream has run too.
+static long peak_kib_after(int stream_index, int rows) {
+    char expected[64];
+    snprintf(expected, sizeof expected, "%7d %s\n", rows, long_streams[stream_index].result);
+    assert_prints(shell("head -%d <(yes '%s') >rows && { %s; } | uniq -c", rows,
+                        long_streams[stream_index].row, long_streams[stream_index].command),
+                  expected);
+    struct rusage usage;
+    ck_assert_int_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+// The margin is less than the further rows take in any form.
+START_TEST(ten_times_the_rows_take_no_more_memory) {
+    // Where huge pages are the default, resident memory would move in steps of 2 MiB.
+    ck_assert_int_eq(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), 0);
+    long peak_kib = peak_kib_after(_i, 100000);
+    ck_assert_int_le(peak_kib_after(_i, 1000000), peak_kib + 2048);
 }
 END_TEST
 
@@ -210,6 +245,9 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, requests_are_answered_as_tensorflow_serving_does);
     tcase_add_test(tcase, a_request_may_name_another_signature);
     tcase_add_test(tcase, rows_are_batched_where_the_model_allows);
+    if (!IS_SANITIZED) // they keep what is freed
+        tcase_add_loop_test(tcase, ten_times_the_rows_take_no_more_memory, 0,
+                            sizeof long_streams / sizeof *long_streams);
     tcase_add_test(tcase, a_co_process_answers_each_line_and_keeps_its_state);
     tcase_add_test(tcase, a_bad_row_is_reported_by_its_number);
     tcase_add_test(tcase, no_ending_leaves_half_a_file);
