@@ -307,6 +307,23 @@ START_TEST(a_directory_that_is_not_private_is_refused) {
 }
 END_TEST
 
+// The kernel names as a socket's owner whoever made it listen.
+START_TEST(another_users_daemon_is_refused_and_told_nothing) {
+    enum {
+        STRANGER = 61001
+    };
+    setenv("TFD_AUTOSTART", _i ? "1" : "0", 1);
+    ck_assert_int_eq(mkdir(scratch_path("tfd"), 0700), 0);
+    int listener = listen_at(private_socket);
+    ck_assert(seteuid(STRANGER) == 0 && listen(listener, 8) == 0 && seteuid(0) == 0);
+    assert_unreachable(TF_PERMISSION_DENIED, private_socket, "another user runs it");
+    int visitor = accept(listener, NULL, NULL);
+    ck_assert_int_eq(read(visitor, &(char){0}, 1), 0);
+    close(visitor);
+    close(listener);
+}
+END_TEST
+
 static TCase *named_socket_tests(void) {
     TCase *tcase = tcase_create("named socket");
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
@@ -332,6 +349,10 @@ static TCase *autostart_tests(void) {
     tcase_add_test(tcase, starting_can_be_turned_off);
     tcase_add_test(tcase, a_daemon_that_does_not_start_is_reported);
     tcase_add_test(tcase, a_directory_that_is_not_private_is_refused);
+    if (geteuid() == 0)
+        tcase_add_loop_test(tcase, another_users_daemon_is_refused_and_told_nothing, 0, 2);
+    else
+        puts("connect: a test is SKIPPED, as it needs root");
     return tcase;
 }
 
