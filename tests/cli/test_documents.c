@@ -1,9 +1,19 @@
-// Every tfctl command that the README and the manual show, and bash's completion.
+// Every tfctl command that the README and the manual show, the README's way to build a program,
+// and bash's completion.
 #include <string.h>
 
 #include "support/daemon.h"
 #include "support/shell.h"
 #include "support/suite.h"
+
+// A program that loads a sanitized library must itself be built that way.
+#ifdef __SANITIZE_ADDRESS__
+#define EXTRA_CC_FLAGS "-fsanitize=address"
+#elif defined(__SANITIZE_THREAD__)
+#define EXTRA_CC_FLAGS "-fsanitize=thread"
+#else
+#define EXTRA_CC_FLAGS ""
+#endif
 
 // Runs the file "commands", which must have at least so many, and stops at the first that fails.
 static void assert_commands_work(int least) {
@@ -26,6 +36,18 @@ START_TEST(the_readmes_commands_work) {
               "cat commands >>inline && mv inline commands"),
         "");
     assert_commands_work(2);
+}
+END_TEST
+
+START_TEST(the_readmes_way_to_build_gives_a_program_that_runs) {
+    scratch_copy("README.md", "README.md");
+    scratch_copy("client/include", "client/include");
+    assert_prints(
+        shell("cp digits/classify.c app.c && cc() { command cc " EXTRA_CC_FLAGS " \"$@\"; } && "
+              "eval \"$(grep '^cc app.c ' README.md)\" && mkdir elsewhere && cd elsewhere && "
+              "env -u LD_LIBRARY_PATH ../a.out ../digits/model ../digits/samples/7.npy | "
+              "grep -o 'The digit is .'"),
+        "The digit is 7\n");
 }
 END_TEST
 
@@ -96,6 +118,7 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
     tcase_add_checked_fixture(tcase, shell_setup, shell_teardown);
     tcase_add_test(tcase, the_readmes_commands_work);
+    tcase_add_test(tcase, the_readmes_way_to_build_gives_a_program_that_runs);
     tcase_add_test(tcase, the_manuals_commands_work);
     tcase_add_test(tcase, every_command_is_explained);
     tcase_add_test(tcase, every_option_is_in_the_help);
