@@ -11,8 +11,8 @@ $(INTERFACE)/current.txt: tests/interface/describe.py $(PUBLIC_HEADERS) $(BUILD)
                           $(wildcard proto/*.proto proto/*.h)
 	@mkdir -p $(@D)
 	@$(READ_HEADERS) -fsyntax-only -aux-info $(@D)/prototypes.txt
-	@$(READ_HEADERS) -g -fno-eliminate-unused-debug-types -I. -include proto/lane.h \
-	    -c -o $(@D)/types.o
+	@$(READ_HEADERS) -g -fno-eliminate-unused-debug-types -I. \
+	    -include proto/lane.h -include proto/sizes.h -c -o $(@D)/types.o
 	@protoc --descriptor_set_out=$(@D)/protocol.pb proto/tfd.proto proto/check.proto
 	$(call say,GEN) /usr/bin/python3 -B $< $(BUILD) > $@
 

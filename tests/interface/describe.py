@@ -15,7 +15,7 @@ from google.protobuf import descriptor_pb2
 
 PUBLIC = re.compile(r"_?(TF|TFD|TFE)_")
 # What a library and a daemon of different releases share, beside the messages.
-TRANSPORT = re.compile(r"Mailbox|LANE_\w+|FRAME_HEADER_SIZE")
+TRANSPORT = re.compile(r"Mailbox|LANE_\w+|FRAME_HEADER_SIZE|MAX_\w+")
 # Ends a list that may grow.
 SENTINEL = re.compile(r"TFD_\w+_COUNT")
 
