@@ -1,13 +1,11 @@
 // Many threads and processes at once, runs that are cut short, and what they leave behind.
 // Nothing here is timed: a wait that never ends is caught by Check's timeout.
-#include <dirent.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,8 +14,8 @@
 #include "support/affine.h"
 #include "support/daemon.h"
 #include "support/footprint.h"
+#include "support/stats.h"
 #include "support/suite.h"
-#include "tfd/client.h"
 
 enum {
     THREADS = 8,
@@ -28,44 +26,19 @@ enum {
 
 static const int64_t FOREVER = INT64_MAX;
 
-static int64_t daemon_stat(TFD_Stat stat) {
-    TF_Status *status = TF_NewStatus();
-    int64_t value = TFD_GetStat(stat, status);
-    assert_ok(status);
-    TF_DeleteStatus(status);
-    return value;
-}
-
-static void wait_for_stat(TFD_Stat stat, int64_t value) {
-    while (daemon_stat(stat) != value)
-        usleep(POLL_MICROSECONDS);
-}
-
-static int count_descriptors(int64_t pid) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%lld/fd", (long long)pid);
-    DIR *directory = opendir(path);
-    ck_assert_ptr_nonnull(directory);
-    int count = 0;
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
-
 static const TFD_Stat COUNTS[] = {TFD_STAT_WORKER_PID, TFD_STAT_CONNECTIONS, TFD_STAT_GRAPHS,
                                   TFD_STAT_SESSIONS,   TFD_STAT_REGIONS,     TFD_STAT_RUNS};
 
 typedef struct Holdings {
     int64_t counts[sizeof COUNTS / sizeof *COUNTS];
-    int worker_descriptors;
+    long worker_descriptors;
 } Holdings;
 
 static Holdings daemon_holdings(void) {
     Holdings holdings;
     for (size_t i = 0; i < sizeof COUNTS / sizeof *COUNTS; i++)
         holdings.counts[i] = daemon_stat(COUNTS[i]);
-    holdings.worker_descriptors = count_descriptors(daemon_stat(TFD_STAT_WORKER_PID));
+    holdings.worker_descriptors = footprint_of((pid_t)daemon_stat(TFD_STAT_WORKER_PID)).descriptors;
     return holdings;
 }
 
@@ -73,7 +46,7 @@ static void wait_for_holdings(const Holdings *holdings) {
     ck_assert_int_eq(daemon_stat(TFD_STAT_WORKER_PID), holdings->counts[0]);
     for (size_t i = 1; i < sizeof COUNTS / sizeof *COUNTS; i++)
         wait_for_stat(COUNTS[i], holdings->counts[i]);
-    while (count_descriptors(holdings->counts[0]) > holdings->worker_descriptors)
+    while (footprint_of((pid_t)holdings->counts[0]).descriptors > holdings->worker_descriptors)
         usleep(POLL_MICROSECONDS);
 }
 
@@ -207,11 +180,8 @@ START_TEST(many_processes_run_at_once_and_leave_nothing) {
             assert_affine_works(&model, run == 10 ? LARGE_ROWS : 2, i * 20 + run);
         _exit(0);
     }
-    for (int i = 0; i < PROCESSES; i++) {
-        int status;
-        ck_assert_int_eq(waitpid(clients[i], &status, 0), clients[i]);
-        ck_assert_int_eq(status, 0);
-    }
+    for (int i = 0; i < PROCESSES; i++)
+        assert_child_succeeds(clients[i]);
     wait_for_holdings(&before);
 }
 END_TEST
@@ -324,10 +294,10 @@ START_TEST(sessions_leak_no_descriptors) {
     use_a_session(); // opens what the connection keeps
     wait_for_stat(TFD_STAT_GRAPHS, 0);
     Holdings before = daemon_holdings();
-    int ours = count_descriptors(getpid());
+    long ours = footprint_of(getpid()).descriptors;
     for (int i = 0; i < 20; i++)
         use_a_session();
-    ck_assert_int_eq(count_descriptors(getpid()), ours);
+    ck_assert_int_eq(footprint_of(getpid()).descriptors, ours);
     wait_for_holdings(&before);
 }
 END_TEST

@@ -1,10 +1,10 @@
 // What tfd's gradients promise beyond libtensorflow's: misuse, atomic failure, restarts and calls.
 #include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/building.h"
 #include "support/daemon.h"
+#include "support/stats.h"
 #include "support/suite.h"
 
 static TF_Output x, cube;
@@ -123,9 +123,7 @@ START_TEST(gradients_outlive_a_restart_and_a_fork) {
         assert_at_two(gradient_by_x(bend), 36);
         _exit(0);
     }
-    int code = -1;
-    ck_assert_int_eq(waitpid(child, &code, 0), child);
-    ck_assert_int_eq(code, 0);
+    assert_child_succeeds(child);
     assert_at_two(bend, 36);
 }
 

@@ -1,11 +1,11 @@
 // Frames, the hello, ids and notices.
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
 #include "server/peer.h"
+#include "support/footprint.h"
 #include "support/suite.h"
 
 #define RAW(bytes) bytes, sizeof(bytes) - 1
@@ -83,23 +83,11 @@ START_TEST(a_frame_may_stall_at_any_byte) {
 }
 END_TEST
 
-static int count_descriptors(pid_t pid) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/fd", pid);
-    DIR *directory = opendir(path);
-    ck_assert_ptr_nonnull(directory);
-    int count = 0;
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
-
 START_TEST(stray_descriptors_are_closed) {
     Peer observer = peer_connect();
     AWAIT_STATS(&observer, .connections = 1);
     pid_t worker = (pid_t)peer_stats(&observer).worker_pid;
-    int before = count_descriptors(worker);
+    long before = footprint_of(worker).descriptors;
 
     Peer peer = peer_connect();
     assert_success(peer_call_with(&peer, MESSAGE(GetStats, get_stats), STDERR_FILENO));
@@ -107,12 +95,12 @@ START_TEST(stray_descriptors_are_closed) {
     peer_send(&peer, fresh_id(), MESSAGE(Answer, answer), STDERR_FILENO);
     peer_send(&peer, 0, MESSAGE(Delete, delete, 1), STDERR_FILENO);
     peer_stats(&peer);
-    AWAIT(count_descriptors(worker) <= before + 1);
+    AWAIT(footprint_of(worker).descriptors <= before + 1);
 
     peer_send_descriptors(&peer, &(int){STDERR_FILENO}, 1);
     peer_send_descriptors(&peer, &(int){STDERR_FILENO}, 1);
     assert_fault(&peer, "at most one descriptor");
-    AWAIT(count_descriptors(worker) <= before);
+    AWAIT(footprint_of(worker).descriptors <= before);
     peer_close(&peer);
     peer_close(&observer);
 }

@@ -10,12 +10,9 @@
 #include "runtime/shape_history.h"
 #include "support/scratch.h"
 #include "support/suite.h"
+#include "unit/graph_text.h"
 
 static Planner planner;
-
-static void must(Status *status) {
-    ck_assert_msg(!status, "%s", status ? status->message : "");
-}
 
 static void setup(void) {
     size_t size = 0;

@@ -3,13 +3,10 @@
 #include "ops/evaluate.h"
 #include "ops/resources.h"
 #include "support/suite.h"
+#include "unit/graph_text.h"
 
 static Tensor words;
 static Resources *resources;
-
-static void must(Status *status) {
-    ck_assert_msg(!status, "%s", status ? status->message : "");
-}
 
 static void setup(void) {
     must(resources_new(&resources));
