@@ -1,13 +1,8 @@
 // Many threads and processes at once, runs that are cut short, and what they leave behind.
 // Nothing here is timed: a wait that never ends is caught by Check's timeout.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <stddef.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +11,7 @@
 #include "support/footprint.h"
 #include "support/stats.h"
 #include "support/suite.h"
+#include "support/yields.h"
 
 enum {
     THREADS = 8,
@@ -125,7 +121,7 @@ START_TEST(threads_share_a_session) {
 }
 END_TEST
 
-// These two hold for the threads and processes that this thread starts later.
+// And so the threads and processes that this thread starts later.
 static void keep_to_one_cpu(void) {
     cpu_set_t one;
     CPU_ZERO(&one);
@@ -133,23 +129,10 @@ static void keep_to_one_cpu(void) {
     ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
 }
 
-static void die_on_yielding(void) {
-    struct sock_filter steps[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_yield, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    ck_assert_int_eq(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ck_assert_int_eq(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
-}
-
-// Every spin that is not soon over yields, and on one CPU none is soon over.
 START_TEST(on_one_cpu_there_is_no_team_and_nothing_spins) {
     keep_to_one_cpu();
     if (!IS_SANITIZED) // their own locks yield
-        die_on_yielding();
+        yields_watch();
     daemon_restart();
     pid_t worker = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
     TestModel model = open_test_graph("affine");
@@ -157,6 +140,7 @@ START_TEST(on_one_cpu_there_is_no_team_and_nothing_spins) {
     run_on_threads(&model, run_small_and_large);
     ck_assert_int_eq(daemon_stat(TFD_STAT_WORKER_PID), worker);
     ck_assert_int_eq(count_threads_with(worker, "Name:\ttfd-team\n"), 0);
+    ck_assert_int_eq(yields_counted(), 0);
     close_test_model(&model);
 }
 END_TEST
