@@ -12,6 +12,8 @@ from contenders import BURST_SECONDS, Client, Library, Service, duration, percen
 BATCH = 32
 PAUSE_MS = 10
 CLIENT_COUNTS = (1, 2, 8, 64)
+SMALL_MODELS = ("mlp", "lstm")
+MODELS = (*SMALL_MODELS, "mobilenet_v2", "encoder", "resnet50")
 Options = argparse.Namespace
 
 
@@ -41,14 +43,14 @@ def medians(options: Options, model: str, entrants: list[tuple[Library, list[str
 
 def batches(options: Options, ours: Library, _: list[Library]) -> None:
     print(f"{'Time for each item':<20}{'batch 1':>12}{f'batch {BATCH}':>12}")
-    for model in ("mlp", "lstm", "mobilenet_v2", "encoder", "resnet50"):
+    for model in MODELS:
         one, many = medians(options, model, [(ours, []), (ours, ["-b", str(BATCH)])])
         print(f"  {model:<18}{duration(one):>12}{duration(many / BATCH):>12}", flush=True)
 
 
 def pauses(options: Options, ours: Library, references: list[Library]) -> None:
     print(f"{f'A run every {PAUSE_MS} ms':<20}{'tfd':>12}{'libtensorflow':>16}")
-    for model in ("mlp", "lstm", "mobilenet_v2"):
+    for model in MODELS:
         entrants = [(library, ["-p", str(PAUSE_MS)]) for library in (ours, *references)]
         own, *others = medians(options, model, entrants)
         print(f"  {model:<18}{duration(own):>12}{duration(min(others)):>16}", flush=True)
@@ -87,8 +89,9 @@ def crowd_rates(options: Options, model: str, sizes: dict[Library, int]) -> list
 
 def crowds(options: Options, ours: Library, references: list[Library]) -> None:
     print(f"{'Runs in a second, with clients':<32}", *(f"{n:>10}" for n in CLIENT_COUNTS), sep="")
-    # 64 copies of MobileNetV2 on libtensorflow would take some 20 GB.
-    for model, copies in (("mlp", 64), ("lstm", 64), ("mobilenet_v2", 8)):
+    for model in MODELS:
+        # 64 copies of a large model on libtensorflow would take 20 GB or more.
+        copies = 64 if model in SMALL_MODELS else 8
         times = medians(options, model, [(library, []) for library in references])
         sizes = {ours: max(CLIENT_COUNTS), references[times.index(min(times))]: copies}
         for library, rates in zip(sizes, crowd_rates(options, model, sizes), strict=True):

@@ -57,7 +57,7 @@ cargo_options = --quiet --locked --features eager,ndarray,tensorflow_unstable \
                 --config '$(RUST_TARGET).tensorflow.rustc-link-search=["$(CLIENT_LIBRARIES)"]' \
                 --config '$(RUST_TARGET).runner="$(1)"'
 quick_rust = $(IN_CRATE) cargo run $(cargo_options) --example quick $(QUICK_MODEL)
-suite_rust = $(IN_CRATE) $(abspath tests/clients/rust/suite.sh) $(cargo_options)
+suite_rust = $(IN_CRATE) $(abspath tests/clients/rust/suite.sh) '$(1)' $(cargo_options)
 
 $(CLIENTS)/rust/crate/Cargo.lock:
 	$(call say,CARGO) CARGO_HOME=$(CLIENTS)/rust/home \
