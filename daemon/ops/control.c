@@ -1,5 +1,7 @@
 // Constants, placeholders, identities and control flow. The planner lowers most of these itself, so
 // they have shape functions only.
+#include "ops/control.h"
+
 #include "ops/chain.h"
 #include "ops/op.h"
 
@@ -31,7 +33,7 @@ static Status *infer_const(Inference *inference) {
     return NULL;
 }
 
-static Status *infer_placeholder(Inference *inference) {
+Status *infer_from_shape_attr(Inference *inference) {
     inference->out[0]->shape = *attr_shape(inference->attrs, "shape");
     return NULL;
 }
@@ -39,7 +41,7 @@ static Status *infer_placeholder(Inference *inference) {
 static Status *infer_placeholder_with_default(Inference *inference) {
     Shape merged;
     TRY(shape_merge(&inference->in[0]->shape, attr_shape(inference->attrs, "shape"), &merged));
-    return infer_placeholder(inference);
+    return infer_from_shape_attr(inference);
 }
 
 static Status *infer_identity(Inference *inference) {
@@ -106,8 +108,8 @@ static Status *infer_while(Inference *inference) {
 const Op control_ops[] = {
     {"Const", infer_const},
     {"HostConst", infer_const},
-    {"Placeholder", infer_placeholder},
-    {"PlaceholderV2", infer_placeholder},
+    {"Placeholder", infer_from_shape_attr},
+    {"PlaceholderV2", infer_from_shape_attr},
     {"PlaceholderWithDefault", infer_placeholder_with_default},
     {"NoOp", infer_unknown},
     {"ControlTrigger", infer_unknown},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/util.h"
+#include "ops/control.h"
 #include "ops/list/items.h"
 
 // The place of the row that input 1 names in input 0.
@@ -24,11 +25,6 @@ static Status *run_get_row(Call *call) {
     char *row = NULL;
     TRY(find_row(call, bytes, &row));
     memcpy(call->out[0]->data, row, bytes);
-    return NULL;
-}
-
-static Status *infer_blank(Inference *inference) {
-    inference->out[0]->shape = *attr_shape(inference->attrs, "shape");
     return NULL;
 }
 
@@ -59,7 +55,7 @@ static Status *run_carry(Call *call) {
 
 // OP_READS_STATE keeps passes from taking two of them for one, or moving one out of a loop.
 const Op get_row_op = {"GetRow", infer_get_row, run_get_row, OP_PLAIN_READS};
-const Op blank_op = {"Blank", infer_blank, run_blank, OP_READS_STATE};
+const Op blank_op = {"Blank", infer_from_shape_attr, run_blank, OP_READS_STATE};
 const Op put_row_op = {"PutRow", infer_unknown, run_put_row, OP_PLAIN_READS};
 const Op cell_op = {"Cell", infer_unchanged, run_cell, OP_READS_STATE | OP_PLAIN_READS};
 const Op carry_op = {"Carry", infer_unknown, run_carry, OP_PLAIN_READS};

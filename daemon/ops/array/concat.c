@@ -21,8 +21,9 @@ Status *tensors_join(Tensor *whole, const Tensor *const *parts, int count, int a
     return NULL;
 }
 
-Status *tensors_split(const Tensor *whole, Tensor *const *parts, int count, int axis,
-                      const Cancel *cancel) {
+// The reverse of tensors_join.
+static Status *tensors_split(const Tensor *whole, Tensor *const *parts, int count, int axis,
+                             const Cancel *cancel) {
     int64_t rows = shape_product(&whole->shape, 0, axis), stride = row_length(whole, axis);
     for (int64_t i = 0, column = 0; i < count && rows > 0; i++) {
         int64_t length = row_length(parts[i], axis);

@@ -52,7 +52,8 @@ static void start_plan(StridedCopy *copy, int64_t target_offset, int64_t source_
     copy->source_offset = source_offset;
 }
 
-void strided_plan(DType dtype, const View *target, const View *source, StridedCopy *ret) {
+// The two views have the same dimensions.
+static void strided_plan(DType dtype, const View *target, const View *source, StridedCopy *ret) {
     int64_t width = (int64_t)dtype_size(dtype);
     start_plan(ret, target->offset * width, source->offset * width);
     for (int i = 0; i < target->rank; i++) {

@@ -32,8 +32,6 @@ typedef struct StridedCopy {
     CopyAxis outer[MAX_VIEW_RANK];
 } StridedCopy;
 
-// The two views have the same dimensions.
-void strided_plan(DType dtype, const View *target, const View *source, StridedCopy *ret);
 // The target is dense, and takes the source's elements in order.
 void strided_plan_read(DType dtype, const View *source, StridedCopy *ret);
 Status *strided_run(const StridedCopy *copy, void *target, const void *source,

@@ -22,10 +22,6 @@ typedef struct Job {
     Epilogue epilogue;
 } Job;
 
-static int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
 // A panel is packed as depth x step, where the step is its width rounded up to whole vectors.
 typedef struct Panel {
     int64_t column;

@@ -14,7 +14,6 @@
 #define IS_COMPLEX (KIND == KIND_COMPLEX)
 #define IS_INTEGER (IS_SIGNED || IS_UNSIGNED)
 
-#define SLOW_UNARY(name, expression) UNARY_LOOP(NAME(name), T, T, expression)
 #define SLOW_BINARY(name, expression) BINARY_LOOP(NAME(name), T, T, expression)
 #define UNARY(name, expression) UNARY_AS(T, name, expression)
 #define BINARY(name, expression) BINARY_AS(T, name, expression)

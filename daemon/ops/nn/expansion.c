@@ -33,10 +33,6 @@ typedef struct Expansion {
     Buffer *filters; // for each slice: the first bias, the second, and the depthwise filter
 } Expansion;
 
-static int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
 static bool is_pointwise(const Convolution *convolution) {
     const Window *window = &convolution->window;
     return window_is_one_pixel(window) && window->axes[HEIGHT].stride == 1 &&

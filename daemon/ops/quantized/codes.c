@@ -27,7 +27,7 @@ int64_t code_lowest(DType dtype) {
     return dtype == DT_QUINT8 || dtype == DT_QUINT16 ? 0 : -(step_count(dtype) + 1) / 2;
 }
 
-int64_t code_highest(DType dtype) {
+static int64_t code_highest(DType dtype) {
     return code_lowest(dtype) + step_count(dtype);
 }
 

@@ -16,7 +16,6 @@ Status *range_input(const Call *call, const Tensor *codes, int min, int max, Ran
 void range_output(Call *call, Range range);
 
 int64_t code_lowest(DType dtype);
-int64_t code_highest(DType dtype);
 int64_t code_clamp(DType dtype, int64_t code);
 
 float code_value(Range range, int64_t code);

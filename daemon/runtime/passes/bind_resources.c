@@ -1,5 +1,6 @@
 #include "base/map.h"
 #include "base/util.h"
+#include "ops/control.h"
 #include "ops/evaluate.h"
 #include "ops/kernel.h"
 #include "ops/variable.h"
@@ -82,11 +83,6 @@ static Status *fold_read(Program *program, Instr *read, const Map *written) {
     return program_constant(program, &value, &read->in[0]);
 }
 
-static Status *infer_declared(Inference *inference) {
-    inference->out[0]->shape = *attr_shape(inference->attrs, "shape");
-    return NULL;
-}
-
 static bool has_shape(Variable *variable, const Shape *shape) {
     CLEANUP(tensor_done) Tensor value = {0};
     status_free(variable_read(variable, &value));
@@ -107,7 +103,7 @@ static Status *trust_declared_shape(Program *program, Instr *read) {
     Op *op = arena_copy(&program->lasting, read->op, 1, sizeof *op);
     if (!op)
         return status_no_memory();
-    op->infer = infer_declared;
+    op->infer = infer_from_shape_attr;
     read->op = op;
     return attrs_set(&read->attrs, &program->lasting, *attr_find(&handle->attrs, "shape"));
 }
