@@ -24,7 +24,7 @@ docs/ops.md: $(OP_TABLE)
 	@mkdir -p $(@D)
 	$(call say,GEN) $(OP_TABLE) page > $@
 
-.PHONY: conformance conformance-coverage conformance-record
+.PHONY: conformance conformance-coverage conformance-record conformance-shapes
 conformance: $(REPLAYER) $(OP_TABLE) all
 	$(RECORD) --seed $(SEED) --rounds $(ROUNDS) $(BUILD)/conformance $(FAMILY)
 	RECORDINGS=$(BUILD)/conformance FAMILY='$(FAMILY)' $(REPLAYER)
@@ -37,3 +37,11 @@ conformance-coverage: $(OP_TABLE)
 
 conformance-record:
 	$(RECORD) tests/conformance/recorded $(FAMILY)
+
+# GraphDef files, or SavedModel directories.
+MODELS ?= client/examples/digits/model tests/models/tf1 tests/models/tf2
+conformance: conformance-shapes
+conformance-shapes: all | need-reference
+	@TF_CPP_MIN_LOG_LEVEL=3 tests/support/with-daemon.sh $(BUILD)/bin/tfd $(REFERENCE)/bin/python -B \
+	    tests/conformance/static_shapes.py $(BUILD)/lib/tfd/libtensorflow.so.2 \
+	    $(REFERENCE)/lib/libtensorflow.so.2 $(MODELS)

@@ -139,6 +139,17 @@ def add_node(graph_def: GraphDef, name: str, kind: str, attrs: Mapping[str, Any]
     return node
 
 
+def add_source(graph_def: GraphDef, name: str, given: Input) -> dict[str, Array]:
+    """Adds a constant or a placeholder, and returns what must be fed."""
+    dtype = tf.as_dtype(given.value.dtype)
+    if given.is_constant:
+        value = tf.make_tensor_proto(given.value, dtype)
+        add_node(graph_def, name, "Const", {"dtype": dtype, "value": value})
+        return {}
+    add_node(graph_def, name, "Placeholder", {"dtype": dtype, "shape": tf.TensorShape(given.shape)})
+    return {f"{name}:0": given.value}
+
+
 @dataclass
 class OpCase(Case):
     """One node, written straight into a GraphDef so that nothing validates it beforehand."""
@@ -155,16 +166,9 @@ class OpCase(Case):
 
         graph_def = tf.compat.v1.GraphDef()
         graph_def.versions.producer = self.producer
-        feeds = {}
+        feeds: dict[str, Array] = {}
         for i, each in enumerate(inputs):
-            dtype = tf.as_dtype(each.value.dtype)
-            if each.is_constant:
-                value = tf.make_tensor_proto(each.value, dtype)
-                add_node(graph_def, f"in{i}", "Const", {"dtype": dtype, "value": value})
-            else:
-                shape = tf.TensorShape(each.shape)
-                add_node(graph_def, f"in{i}", "Placeholder", {"dtype": dtype, "shape": shape})
-                feeds[f"in{i}:0"] = each.value
+            feeds |= add_source(graph_def, f"in{i}", each)
         add_node(graph_def, "op", kind, attrs).input.extend(f"in{i}" for i in range(len(inputs)))
 
         self.runs = [Run(feeds, [], ["op"])]

@@ -7,32 +7,39 @@ import argparse
 import gzip
 import importlib
 import inspect
-import os
-import signal
+import re
 import struct
-import sys
-import traceback
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from isolation import VERBOSE, run_isolated
+from mutants import Mutant, Specimen, find_mutants
 
 from draw import Array, Draw
 from harness import Case, Cases, GraphDef, OpCase, Run
 
 SECONDS_PER_CASE = 60
+SECONDS_PER_MUTANT = 10
 NO_KERNEL = ("No OpKernel was registered", "OpKernel for", "Could not find device for node")
-VERBOSE = bool(os.environ.get("V"))
 
 
 class NoKernel(Exception):
     """TensorFlow has no answer to compare with."""
+
+
+@dataclass
+class Record:
+    outcome: str  # in a word
+    data: bytes = b""
+    specimen: Specimen | None = None
 
 
 def number(value: int) -> bytes:
@@ -125,24 +132,73 @@ def record_runs(case: Case, graph_def: GraphDef) -> list[tuple[int, bytes]]:
         return [record_run(case, run, session) for run in case.runs]
 
 
-def record_case(case: Case, graph_def: GraphDef) -> tuple[str, bytes]:
-    """The outcome, in a word, and the case's part of the recording."""
-    try:
-        runs = record_runs(case, graph_def)
-    except NoKernel as error:
-        if VERBOSE:
-            print(f"  skipped: {str(error).strip()[:200]}")
-        return "skipped", b""
+def encode_case(case: Case, graph_def: GraphDef, runs: Sequence[tuple[int, bytes]]) -> bytes:
     bodies = [graph_def.node, *(function.node_def for function in graph_def.library.function)]
     ops = sorted({node.op for body in bodies for node in body})
-    succeeded = any(code == 0 for code, _ in runs)
-    return "valid" if succeeded else "invalid", (
+    return (
         text(case.label)
         + sequence([text(name) for name in ops])
         + text(graph_def.SerializeToString(deterministic=True))
         + number(case.checks_values)
         + sequence([data for _, data in runs])
     )
+
+
+def record_case(case: Case, graph_def: GraphDef) -> Record:
+    try:
+        runs = record_runs(case, graph_def)
+    except NoKernel as error:
+        if VERBOSE:
+            print(f"  skipped: {str(error).strip()[:200]}")
+        return Record("skipped")
+    data = encode_case(case, graph_def, runs)
+    good_runs = [run for run, (code, _) in zip(case.runs, runs, strict=False) if code == 0]
+    if not good_runs:
+        return Record("invalid", data)
+    if case.answers:
+        return Record("valid", data)
+    return Record("valid", data, Specimen(graph_def, good_runs, isinstance(case, OpCase)))
+
+
+def runs_to_refusal(mutant: Mutant) -> list[tuple[int, bytes]]:
+    """Ends with the run that the victim refuses, or is empty. Those before it fetch nothing, since
+    TensorFlow may have read beyond a tensor for what it accepts."""
+    with tf.Graph().as_default() as graph:
+        try:
+            tf.import_graph_def(mutant.graph_def, name="")
+        except (ValueError, tf.errors.OpError) as error:
+            return refusal(mutant, mutant.runs[0], error) if mutant.is_declared else []
+    runs: list[tuple[int, bytes]] = []
+    with tf.compat.v1.Session(graph=graph, config=session_config()) as session:
+        for run in mutant.runs:
+            try:
+                session.run((run.fetches, run.targets), run.feeds)
+            except tf.errors.OpError as error:
+                last = refusal(mutant, run, error)
+                return runs + last if last else []
+            fetched = [name.rsplit(":", 1)[0] for name in run.fetches]
+            runs.append((0, request(Run(run.feeds, [], run.targets + fetched)) + number(0)))
+    return []
+
+
+def refusal(mutant: Mutant, run: Run, error: Exception) -> list[tuple[int, bytes]]:
+    """Empty if another node failed, or if the error depends on the machine."""
+    is_blamed = re.search(rf"node '?{re.escape(mutant.victim)}[}}']", str(error))
+    if not is_blamed or isinstance(error, tf.errors.ResourceExhaustedError):
+        return []
+    code = error_code(error)
+    return [(code, request(run) + number(code))]
+
+
+def record_first_refused(mutants: Sequence[Mutant]) -> Record:
+    for mutant in mutants:
+        if VERBOSE:
+            print(f"  trying {mutant.label}")
+        # Python loses the code of an error whose message is not UTF-8.
+        with suppress(NoKernel, UnicodeDecodeError):
+            if runs := runs_to_refusal(mutant):
+                return Record("invalid", encode_case(Case(mutant.label), mutant.graph_def, runs))
+    return Record("accepted")
 
 
 def generate(family: str, seeds: range) -> Iterator[tuple[Case, GraphDef]]:
@@ -162,45 +218,28 @@ def generate(family: str, seeds: range) -> Iterator[tuple[Case, GraphDef]]:
                 yield case, graph_def
 
 
-def work(family: str, seeds: range, start: int, parent: Connection) -> None:
-    """Sends each case's label before running it, and then its record."""
-    for index, (case, graph_def) in enumerate(generate(family, seeds)):
-        if index >= start:
-            if VERBOSE:
-                print(case.label)
-            parent.send(case.label)
-            signal.alarm(SECONDS_PER_CASE)
-            parent.send(record_case(case, graph_def))
-            signal.alarm(0)
+def record_cases(family: str, seeds: range) -> list[Record | None]:
+    def jobs() -> Iterator[tuple[str, Callable[[], Record]]]:
+        for case, graph_def in generate(family, seeds):
+            yield case.label, partial(record_case, case, graph_def)
+
+    return run_isolated(jobs, SECONDS_PER_CASE)
 
 
-def record_in_child(family: str, seeds: range, records: list[tuple[str, bytes]]) -> bool:
-    """Continues `records`. False if a case crashed TensorFlow before the end."""
-    reader, writer = Pipe(duplex=False)
-    child = os.fork()
-    if child == 0:
-        try:
-            work(family, seeds, len(records), writer)
-        except Exception:
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    writer.close()
-    running = None
-    try:
-        while True:
-            running = reader.recv()
-            records.append(reader.recv())
-            running = None
-    except EOFError:
-        status = os.waitpid(child, 0)[1]
-    if status == 0:
-        return True
-    if running is None or not os.WIFSIGNALED(status):
-        sys.exit(f"{family}: cannot record {running or 'the next case'}")
-    print(f"{family}: TensorFlow crashed on {running}")
-    records.append(("crashed", b""))
-    return False
+def record_mutants(records: Sequence[Record | None], seeds: range) -> list[Record | None]:
+    specimens = [record.specimen for record in records if record and record.specimen]
+    groups = find_mutants(Draw(seeds), specimens)
+    jobs = [(group[0].label, partial(record_first_refused, group)) for group in groups]
+    return run_isolated(lambda: jobs, SECONDS_PER_MUTANT)
+
+
+def write(path: Path, records: Sequence[Record | None]) -> None:
+    data = b"".join(record.data for record in records if record)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    size = path.write_bytes(gzip.compress(data, mtime=0)) if data else 0
+    outcomes = sorted(Counter(r.outcome if r else "crashed" for r in records).items())
+    print(f"{path}: {', '.join(f'{n} {word}' for word, n in outcomes)}; {size} bytes")
 
 
 def main() -> None:
@@ -211,15 +250,10 @@ def main() -> None:
     parser.add_argument("families", nargs="+")
     options = parser.parse_args()
     seeds = range(options.seed * options.rounds, (options.seed + 1) * options.rounds)
-    options.directory.mkdir(parents=True, exist_ok=True)
     for family in options.families:
-        records: list[tuple[str, bytes]] = []
-        while not record_in_child(family, seeds, records):
-            pass
-        data = gzip.compress(b"".join(record for _, record in records), mtime=0)
-        (options.directory / f"{family}.gz").write_bytes(data)
-        outcomes = sorted(Counter(outcome for outcome, _ in records).items())
-        print(f"{family}: {', '.join(f'{n} {word}' for word, n in outcomes)}; {len(data)} bytes")
+        records = record_cases(family, seeds)
+        write(options.directory / f"{family}.gz", records)
+        write(options.directory / "mutants" / f"{family}.gz", record_mutants(records, seeds))
 
 
 if __name__ == "__main__":

@@ -167,7 +167,7 @@ def main(library: str, reference: str, *models: str) -> int:
             for name in first_losses(ours, theirs):
                 shapes = f"{ours[name].shapes} for {theirs[name].shapes}"
                 losses[theirs[name].type].append(f"{model.name} {name}: {shapes}")
-            totals.update(operations=len(theirs), failed=bool(problems))
+            totals.update(operations=len(theirs), failed=int(bool(problems)))
     for op, examples in sorted(losses.items()):
         print(f"vaguer: {len(examples)} x {op}, such as {examples[0]}")
     print(f"{len(models)} models, {totals['operations']} operations, {totals['failed']} failed")

@@ -158,6 +158,9 @@ static void find_recordings(void) {
         snprintf(pattern, sizeof pattern, "%s/%s.gz", directory, family);
         // A pattern that matches nothing stays, and fails to open.
         glob(pattern, GLOB_NOCHECK | (recordings.gl_pathc ? GLOB_APPEND : 0), NULL, &recordings);
+        // Not every family has mutants.
+        snprintf(pattern, sizeof pattern, "%s/mutants/%s.gz", directory, family);
+        glob(pattern, GLOB_APPEND, NULL, &recordings);
     }
 }
 

@@ -107,6 +107,6 @@ static Status *run_nothing(Call *call) {
 const Op debug_ops[] = {
     {"Assert", infer_assert, run_assert, OP_CHECKS | OP_PLAIN_READS},
     {"Print", infer_unchanged, NULL, OP_VIEW},
-    {"PrintV2", infer_print_v2, run_nothing},
+    {"PrintV2", infer_print_v2, run_nothing, OP_CHECKS},
     {0},
 };

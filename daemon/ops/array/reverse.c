@@ -7,6 +7,8 @@
 static Status *infer_reverse(Inference *inference) {
     int64_t rank = inference->in[0]->shape.rank;
     TRY(expect_vector(inference, 1, "dims", &rank));
+    if (!at_graph_time(inference) && rank > 0 && shape_dim(&inference->in[0]->shape, 0) == 0)
+        return status_invalid("the first axis is empty, which only ReverseV2 allows");
     Shape ranked;
     TRY(shape_of_length(rank, &ranked));
     return shape_merge(&inference->in[0]->shape, &ranked, &inference->out[0]->shape);

@@ -114,6 +114,8 @@ static Status *infer_unravel_index(Inference *inference) {
 static Status *run_unravel_index(Call *call) {
     const Tensor *indices = call->in[0], *dims = call->in[1];
     int64_t count = tensor_count(indices), rank = tensor_count(dims), total = 1;
+    if (count == 0)
+        return status_invalid("there are no indices");
     for (int64_t axis = 0; axis < rank; axis++) {
         if (tensor_int(dims, axis) <= 0)
             return status_invalid("dims[%" PRId64 "] must be positive", axis);

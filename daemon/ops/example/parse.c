@@ -4,6 +4,7 @@
 
 #include "base/limited_calloc.h"
 #include "base/util.h"
+#include "ops/array/operands.h"
 #include "ops/example/column.h"
 #include "ops/op.h"
 
@@ -26,6 +27,12 @@ static Status *check_batch(const Inference *inference, Shape *ret) {
 static Status *infer_parse(Inference *inference) {
     Shape batch;
     TRY(check_batch(inference, &batch));
+    const Dialect *dialect = inference->op->data;
+    if (dialect->groups[SECTION_LISTS] && dialect->keys == KEYS_IN_SCALARS) {
+        TRY(expect_rank(inference, OPTIONAL_KEYS_INPUT, 1, OPTIONAL_LISTS));
+        if (!at_graph_time(inference))
+            TRY(expect_rank(inference, inference->in_count - 1, 0, "debug_name"));
+    }
     CLEANUP(schema_done) Schema schema = {0};
     TRY(schema_init(&schema, inference));
     Extent extent = {batch.rank, shape_count(&batch), UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};

@@ -21,6 +21,8 @@ static Status *unpad_axis(const Inference *inference, int axis, int64_t *ret) {
         return status_invalid("the margins of axis %d exceed its %" PRId64 " elements", axis,
                               padded);
     *ret = padded - before - after;
+    if (!at_graph_time(inference) && *ret == 0)
+        return status_invalid("the margins leave nothing of axis %d", axis);
     if (!at_graph_time(inference) && max64(before, after) > *ret - edge_of(inference->attrs))
         return status_invalid("the margins of axis %d are too wide to mirror %" PRId64 " elements",
                               axis, *ret);

@@ -75,6 +75,9 @@ static Status *run_png(Call *call) {
     int64_t compression = attr_int(call->attrs, "compression");
     if (compression < -1 || compression > 9)
         return status_invalid("compression must lie in [-1, 9], but is %" PRId64, compression);
+    if (tensor_count(call->out[0]) > 0 && shape_dim(shape, -1) > 0 && shape_count(shape) == 0)
+        return status_new(CODE_INTERNAL, "an image of shape %s has no pixels",
+                          shape_text(shape).text);
     if (shape_count(shape) == 0 || shape_dim(shape, -1) > MAX_CHANNELS ||
         shape_product(shape, shape->rank - 3, shape->rank) > INT32_MAX)
         return status_invalid("PNG files cannot hold images of shape %s", shape_text(shape).text);

@@ -143,7 +143,9 @@ static int channel_axis(const Attrs *attrs, int rank) {
 static Status *infer_bias_add(Inference *inference) {
     Shape *output = &inference->out[0]->shape, bias;
     *output = inference->in[0]->shape;
-    TRY(shape_check_min_rank(output, 2));
+    // TensorFlow runs NCHW on a matrix, but does not let a graph declare one.
+    bool is_nchw = streq(attr_string(inference->attrs, "data_format"), "NCHW");
+    TRY(shape_check_min_rank(output, is_nchw && inference->in_hints ? 3 : 2));
     TRY(shape_with_rank(&inference->in[1]->shape, 1, &bias));
     if (output->rank == UNKNOWN)
         return NULL;

@@ -210,12 +210,17 @@ static Status *run_sparse(Call *call) {
         }                                                                                          \
     }
 
+// The V2 ops mean what the unsorted ones do, with a promise of order that nothing here needs.
 const Op segment_ops[] = {
     SEGMENT_OP("SegmentMax", sorted, FOLD_MAX),
+    SEGMENT_OP("SegmentMaxV2", unsorted, FOLD_MAX),
     SEGMENT_OP("SegmentMean", sorted, FOLD_SUM, SCALE_BY_COUNT),
     SEGMENT_OP("SegmentMin", sorted, FOLD_MIN),
+    SEGMENT_OP("SegmentMinV2", unsorted, FOLD_MIN),
     SEGMENT_OP("SegmentProd", sorted, FOLD_PRODUCT),
+    SEGMENT_OP("SegmentProdV2", unsorted, FOLD_PRODUCT),
     SEGMENT_OP("SegmentSum", sorted, FOLD_SUM),
+    SEGMENT_OP("SegmentSumV2", unsorted, FOLD_SUM),
     SEGMENT_OP("SparseSegmentMean", sparse, FOLD_SUM, SCALE_BY_COUNT),
     SEGMENT_OP("SparseSegmentMeanWithNumSegments", sparse, FOLD_SUM, SCALE_BY_COUNT),
     SEGMENT_OP("SparseSegmentSqrtN", sparse, FOLD_SUM, SCALE_BY_ROOT_OF_COUNT),

@@ -121,6 +121,16 @@ static Status *complete_sizes(const Inference *inference, Shape *sizes) {
     return NULL;
 }
 
+static Status *check_source(const Inference *inference, const Shape *sizes) {
+    Description description = {inference->op->data, inference->attrs, sizes,
+                               &inference->in[CONVOLUTION_FILTER]->shape};
+    Convolution convolution;
+    TRY(read_convolution(&description, &convolution));
+    Shape expected = window_output_shape(&convolution.window, convolution.filters);
+    return status_prefix(shape_merge(&expected, &inference->in[2]->shape, &expected),
+                         "out_backprop does not follow from the input's sizes");
+}
+
 static Status *infer_transposed(Inference *inference) {
     const Kind *kind = inference->op->data;
     Shape *sizes = &inference->out[0]->shape;
@@ -133,13 +143,15 @@ static Status *infer_transposed(Inference *inference) {
     if (!shape_is_known(sizes) && shape_is_known(&inference->in[1]->shape) &&
         shape_is_known(&inference->in[2]->shape))
         return status_invalid("input_sizes cannot be negative");
-    Description description = {kind, inference->attrs, sizes,
-                               &inference->in[CONVOLUTION_FILTER]->shape};
-    Convolution convolution;
-    TRY(read_convolution(&description, &convolution));
-    Shape expected = window_output_shape(&convolution.window, convolution.filters);
-    return status_prefix(shape_merge(&expected, &inference->in[2]->shape, &expected),
-                         "out_backprop does not follow from input_sizes");
+    return check_source(inference, sizes);
+}
+
+// Input 0 is the forward op's input, of which only the shape matters.
+static Status *infer_transposed_like(Inference *inference) {
+    const Kind *kind = inference->op->data;
+    Shape *sizes = &inference->out[0]->shape;
+    TRY(shape_with_rank(&inference->in[0]->shape, kind->rank + 2, sizes));
+    return inference->in_hints ? NULL : check_source(inference, sizes);
 }
 
 static Status *read_known(const Op *op, const Attrs *attrs, const Tensor *const *in,
@@ -204,6 +216,9 @@ static Status *run_convolution(Call *call) {
         return call_prepared_now(call);
     if (tensor_count(call->out[0]) == 0)
         return NULL;
+    const Kind *kind = call->op->data;
+    if (!kind->depthwise && !kind->transposed && tensor_count(call->in[CONVOLUTION_FILTER]) == 0)
+        return status_invalid("the filter is empty");
     return call_widened(call, state->convolution.transposed ? 1 : 0, run_widened);
 }
 
@@ -222,6 +237,8 @@ const Op convolution_ops[] = {
     CONVOLUTION(FUSED_CONV, infer_forward, 2, .fused = true),
     CONVOLUTION(FUSED_DEPTHWISE_CONV, infer_forward, 2, .depthwise = true, .fused = true),
     CONVOLUTION("Conv2DBackpropInput", infer_transposed, 2, .transposed = true),
+    CONVOLUTION("Conv2DBackpropInputV2", infer_transposed_like, 2, .transposed = true),
+    CONVOLUTION("Conv3DBackpropInput", infer_transposed_like, 3, .transposed = true),
     CONVOLUTION("Conv3DBackpropInputV2", infer_transposed, 3, .transposed = true),
     CONVOLUTION("DepthwiseConv2dNativeBackpropInput", infer_transposed, 2, .depthwise = true,
                 .transposed = true),

@@ -5,6 +5,7 @@
 
 #include "base/util.h"
 #include "ops/adapters.h"
+#include "ops/array/operands.h"
 #include "ops/math/vector.h"
 
 // out = (x - mean) * factor + offset, over [outer, channels, inner].
@@ -110,6 +111,8 @@ static Status *infer_batch_norm(Inference *inference) {
     bool reads_statistics = !norm.training || norm.blend != 1;
     TRY(merge_vectors(inference, IN_SCALE, reads_statistics ? IN_VARIANCE + 1 : IN_MEAN,
                       &y->dims[norm.axis]));
+    for (int i = IN_MEAN; i <= IN_VARIANCE && !at_graph_time(inference); i++)
+        TRY(expect_rank(inference, i, 1, "the mean and the variance"));
     for (int i = OUT_RUNNING_MEAN; i < inference->out_count; i++)
         inference->out[i]->shape =
             i == OUT_RESERVED ? shape_scalar() : shape_vector(y->dims[norm.axis]);

@@ -254,6 +254,8 @@ static Status *run_widened(Call *call) {
 static Status *run_pool(Call *call) {
     if (!((const Pool *)call->state)->ready)
         return call_prepared_now(call);
+    if (((const Kind *)call->op->data)->operation == POOL_ARGMAX && tensor_count(call->in[0]) == 0)
+        return status_invalid("the input is empty");
     if (tensor_count(call->out[0]) == 0)
         return NULL;
     return call_widened(call, call->in_count == 3 ? ~1U : 0, run_widened);

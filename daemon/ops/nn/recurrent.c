@@ -119,10 +119,11 @@ static Status *infer_lstm(Inference *inference) {
         TRY(expect_shape(inference, 0, shape_scalar()));
     for (int i = LSTM_CELL; i <= LSTM_HIDDEN; i++)
         TRY(expect_shape(inference, first + i, shape_matrix(sizes.batch, sizes.cells)));
+    // Only the op for one step lets unused peepholes have any length.
+    bool sizes_peepholes = first || attr_bool(inference->attrs, "use_peephole");
     for (int i = LSTM_PEEP_INPUT; i <= LSTM_PEEP_OUTPUT; i++)
-        TRY(expect_shape(
-            inference, first + i,
-            shape_vector(attr_bool(inference->attrs, "use_peephole") ? sizes.cells : UNKNOWN)));
+        TRY(expect_shape(inference, first + i,
+                         shape_vector(sizes_peepholes ? sizes.cells : UNKNOWN)));
     return expect_layer(inference, sizes, 4, first + LSTM_WEIGHTS, first + LSTM_BIAS);
 }
 

@@ -109,6 +109,8 @@ static Status *run_product(Call *call) {
 
 // Where the windows leave out the end of an axis, TensorFlow's kernel may shift them.
 static Status *run_convolution(Call *call) {
+    if (tensor_count(call->in[0]) == 0 || tensor_count(call->in[1]) == 0)
+        return status_invalid("the input or the filter is empty");
     Window window;
     WindowList strides;
     TRY(window_init(&window, call->attrs, 2, &call->in[0]->shape, 1));

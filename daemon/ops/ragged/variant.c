@@ -47,14 +47,16 @@ static Status *box_row(Sequence *box, const Ragged *ragged, int64_t row) {
 
 static Status *run_box(Call *call) {
     Sequence **boxes = call->out[0]->data;
-    if (!attr_bool(call->attrs, "batched_input")) {
+    Ragged ragged = {0};
+    bool is_batched = attr_bool(call->attrs, "batched_input");
+    if (is_batched || call->in_count > 1)
+        TRY(ragged_input(call, call->in_count - 1, &ragged));
+    if (!is_batched) {
         TRY(sequence_new(&box_class, sizeof(Sequence), boxes));
         for (int i = 0; i < call->in_count; i++)
             TRY(sequence_append(*boxes, call->in[i]));
         return NULL;
     }
-    Ragged ragged;
-    TRY(ragged_input(call, call->in_count - 1, &ragged));
     for (int64_t row = 0; row < ragged_rows(&ragged, 0); row++) {
         TRY(sequence_new(&box_class, sizeof(Sequence), &boxes[row]));
         TRY(box_row(boxes[row], &ragged, row));

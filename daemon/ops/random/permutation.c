@@ -101,6 +101,8 @@ static Status *run_index_shuffle(Call *call) {
     int64_t rounds = attr_int(call->attrs, "rounds");
     if (rounds < MIN_ROUNDS || rounds > MAX_ROUNDS || rounds % 2 != 0)
         return status_invalid("rounds must be even, and from %d to %d", MIN_ROUNDS, MAX_ROUNDS);
+    if (tensor_count(call->out[0]) == 0)
+        return status_invalid("there are no indices");
     Cipher cipher = {(int)rounds};
     for (int64_t i = 0, count = tensor_count(call->out[0]); i < count; i++)
         TRY(shuffle_index(call, &cipher, i));

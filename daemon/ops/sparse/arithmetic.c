@@ -146,13 +146,22 @@ static Status *run_union(Call *call) {
     return NULL;
 }
 
+static Status *run_bounded_union(Call *call) {
+    for (int first = 0; first <= 3; first += 3) {
+        Sparse operand;
+        TRY(sparse_input(call, first, &operand));
+        TRY(sparse_check_bounds(&operand));
+    }
+    return run_union(call);
+}
+
 const Op sparse_arithmetic_ops[] = {
     {"SparseAdd", infer_union, run_union, 0, "AddV2"},
     {"SparseDenseCwiseAdd", infer_sparse_values, run_cwise, 0, "AddV2"},
     {"SparseDenseCwiseDiv", infer_sparse_values, run_cwise, 0, "Div"},
     {"SparseDenseCwiseMul", infer_sparse_values, run_cwise, 0, "Mul"},
-    {"SparseSparseMaximum", infer_union, run_union, 0, "Maximum"},
-    {"SparseSparseMinimum", infer_union, run_union, 0, "Minimum"},
+    {"SparseSparseMaximum", infer_union, run_bounded_union, 0, "Maximum"},
+    {"SparseSparseMinimum", infer_union, run_bounded_union, 0, "Minimum"},
     {"SparseTensorDenseAdd", infer_dense_add, run_dense_add},
     {0},
 };

@@ -132,8 +132,9 @@ static Status *append_part(SparseWriter *writer, const Sparse *part, int axis, S
 
 static Status *run_concat(Call *call) {
     int parts = call->in_count / 3, axis = 0;
-    Shape shape;
-    TRY(dense_shape_of(call->in[call->in_count - parts], &shape));
+    Shape shape = {0};
+    for (int i = 2 * parts; i < call->in_count; i++)
+        TRY(as_internal(dense_shape_of(call->in[i], &shape)));
     TRY(axis_normalize(attr_int(call->attrs, "concat_dim"), shape.rank, &axis));
     shape.dims[axis] = 0;
     CLEANUP(tensor_done) Tensor indices = {0};

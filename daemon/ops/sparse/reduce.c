@@ -51,6 +51,9 @@ static Status *infer_reduce(Inference *inference) {
 
 static Status *project(const Call *call, const Sparse *sparse, Reduction *reduction) {
     bool is_reduced[MAX_RANK] = {0}, keeps = attr_bool(call->attrs, "keep_dims");
+    if (call->in[3]->shape.rank > 1)
+        return status_invalid("the axes must be a scalar or a vector, but have shape %s",
+                              shape_text(&call->in[3]->shape).text);
     Shape shape;
     TRY(reduce_shape(&sparse->shape, call->in[3], keeps, is_reduced, &shape));
     Shape matrix = shape_matrix(sparse->count, shape.rank);
@@ -106,7 +109,9 @@ static Status *reduction_init(Reduction *reduction, const Call *call) {
     Sparse sparse;
     TRY(sparse_input(call, 0, &sparse));
     TRY(project(call, &sparse, reduction));
-    TRY(sparse_check_bounds(&reduction->groups));
+    Status *outside = sparse_check_bounds(&reduction->groups);
+    bool gives_dense = call->out_count == 1;
+    TRY(gives_dense ? as_internal(outside) : outside);
     TRY(sparse_order(&reduction->groups, &reduction->order));
     return fold_groups(*(const Fold *)call->op->data, reduction);
 }

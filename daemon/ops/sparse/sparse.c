@@ -67,6 +67,12 @@ Status *sparse_check_bounds(const Sparse *sparse) {
     return NULL;
 }
 
+Status *as_internal(Status *status) {
+    if (status && status->code == CODE_INVALID_ARGUMENT)
+        status->code = CODE_INTERNAL;
+    return status;
+}
+
 int compare_coordinates(const int64_t *a, const int64_t *b, int rank) {
     for (int axis = 0; axis < rank; axis++)
         if (a[axis] != b[axis])

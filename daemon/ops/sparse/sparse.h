@@ -38,6 +38,9 @@ Status *sparse_check_bounds(const Sparse *sparse);
 // In bounds, in row-major order, and without repeats.
 Status *sparse_check_canonical(const Sparse *sparse);
 
+// For the faults of input that TensorFlow reports as INTERNAL.
+Status *as_internal(Status *status);
+
 int compare_coordinates(const int64_t *a, const int64_t *b, int rank);
 // The row-major position of an entry among the first `rank` axes.
 int64_t sparse_offset(const Sparse *sparse, int64_t entry, int rank);

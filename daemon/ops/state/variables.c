@@ -68,6 +68,20 @@ static Status *run_anonymous(Call *call) {
     return status;
 }
 
+// It starts as zeros, and goes with its last handle.
+static Status *run_temporary(Call *call) {
+    const Shape *shape = attr_shape(call->attrs, "shape");
+    if (!shape_is_known(shape))
+        return status_invalid("the shape must be known, but is %s", shape_text(shape).text);
+    Variable *variable = NULL;
+    TRY(run_anonymous(call));
+    TRY(variable_from_handle(call->out[0], &variable));
+    Status *status =
+        tensor_new_zeros(attr_type(call->attrs, "dtype"), shape, variable_begin_write(variable));
+    variable_end_write(variable);
+    return status;
+}
+
 static Status *run_read(Call *call) {
     Variable *variable = NULL;
     CLEANUP(tensor_done) Tensor value = {0};
@@ -191,9 +205,11 @@ const Op variable_ops[] = {
     {"Assign", infer_assign_reference, run_assign_reference, OP_WRITES_STATE},
     {"AssignVariableOp", infer_assign_resource, run_assign_resource, OP_WRITES_STATE},
     {"DestroyResourceOp", infer_unknown, run_destroy, OP_WRITES_STATE},
+    {"DestroyTemporaryVariable", infer_same_variable, run_read, READS},
     {"DisableCopyOnRead", infer_unknown, run_disable_copy, OP_READS_STATE | OP_CHECKS},
     {"IsVariableInitialized", infer_scalars, run_is_initialized, READS},
     {"ReadVariableOp", infer_same_variable, run_read, READS},
+    {"TemporaryVariable", infer_reference, run_temporary, READS},
     {"VarHandleOp", infer_handle, run_handle, NAMES},
     {"VarIsInitializedOp", infer_scalars, run_is_initialized, READS},
     {"Variable", infer_reference, run_reference, NAMES},

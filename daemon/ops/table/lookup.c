@@ -165,6 +165,7 @@ static Status *run_remove(Call *call) {
     TRY(table_from_handle(call->in[0], &table));
     TRY(table_check_dtypes(table, keys->dtype, table->value_dtype));
     TRY(table_values_shape(table, &keys->shape, &(Shape){0}));
+    TRY(shape_check_min_rank(&keys->shape, table->kind == TABLE_DENSE));
     TRY(check_mutable(table));
     LOCKED Table *locked = lock_to_write(table);
     int64_t count = 0;

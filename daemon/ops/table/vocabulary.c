@@ -117,6 +117,9 @@ static Status *infer_from_file(Inference *inference) {
 static Status *run_from_file(Call *call) {
     Table *table = NULL;
     TRY(table_from_handle(call->in[0], &table));
+    // The first version takes a reference, so its shape function does not see the run's shapes.
+    Inference inference = inference_of_call(call);
+    TRY(expect_rank(&inference, 1, 0, "the file name"));
     if (table->kind != TABLE_STATIC)
         return status_invalid("a mutable table cannot be initialized");
     if (attr_text(call->attrs, "delimiter").size != 1)

@@ -455,3 +455,32 @@ def feeds_of_any_tensor(draw: Draw) -> Cases:
             g.run(total, left, right, feeds=[(port, [3, 4])])
             g.run(total)
     yield g.loose_shapes()
+
+
+def faulty_loops(draw: Draw) -> Cases:
+    """In each, the first run is sound and the rest are not."""
+    for form in FORMS:
+        with _graph(draw, "a loop whose body fails", form) as g:
+            count, table = v1.placeholder(tf.int32, []), v1.placeholder(tf.float32)
+            _, total = tf.while_loop(
+                lambda i, _, count=count: i < count,
+                lambda i, total, table=table: (i + 1, total + tf.gather(table, i)),
+                (0, tf.zeros([2])),
+                shape_invariants=(tf.TensorShape([]), tf.TensorShape(None)),
+            )
+            for steps, shape in ((3, [3, 2]), (4, [3, 2]), (1, [3, 3]), (1, [])):
+                g.run(total, feeds=[(count, steps), (table, draw.values("float32", shape))])
+        yield g
+
+    for name in ("While", "StatelessWhile"):
+        with graph(draw, f"{name} whose functions fail") as g:
+            spec = tf.TensorSpec(None, tf.int32)
+            condition, body = (
+                tf.function(function, autograph=False).get_concrete_function(spec)
+                for function in (lambda x: 8 // tf.reduce_max(x) > 0, lambda x: x + [1, 1])
+            )
+            start = v1.placeholder(tf.int32)
+            end = getattr(tf.raw_ops, name)(input=[start], cond=condition, body=body)
+            for value in ([1, 2], [0, 0], [1, 2, 3]):
+                g.run(end, feeds=[(start, value)])
+        yield g

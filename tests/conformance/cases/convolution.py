@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from draw import FLOATS, Array, Draw
 from harness import Case, Cases, constant, fed, op
@@ -111,6 +112,28 @@ def transposed(draw: Draw) -> Cases:
             if kind == "Conv2DBackpropInput" and draw.chance(0.2):
                 sizes = shape.inputs
             yield op(kind, sizes, weights, source, **shape.attrs).exact()
+
+
+def transposed_like_an_input(draw: Draw) -> Cases:
+    def operands(shape: _Geometry, dtype: str) -> list[Array]:
+        batch, depth, width = draw.integer(1, 2), draw.choice([1, 3, 9]), draw.integer(1, 3)
+        shapes = [batch, *shape.inputs, depth], [*shape.sizes, depth, width]
+        return [_values(draw, dtype, s) for s in (*shapes, [batch, *shape.outputs, width])]
+
+    for dtype in ("float32", "float32", "float64", "float16"):
+        shape = _geometry(draw, 3, dilates=False)
+        yield (
+            op("Conv3DBackpropInput", *operands(shape, dtype), **shape.attrs).written_by(9).exact()
+        )
+
+        shape = _geometry(draw, 2, dilates=False)
+        x, weights, source = operands(shape, dtype)
+        answer = tf.raw_ops.Conv2DBackpropInput(
+            input_sizes=x.shape, filter=weights, out_backprop=source, **shape.attrs
+        )
+        case = op("Conv2DBackpropInputV2", x, weights, source, **shape.attrs)
+        yield case.gives(answer.numpy()).exact()
+    yield op("Conv2DBackpropInputV2", constant(x[0]), weights, source, **shape.attrs)
 
 
 def odd_shapes(draw: Draw) -> Cases:

@@ -228,3 +228,39 @@ def faults(draw: Draw) -> Cases:
     yield _parse_dense(holding(pair), [None], [1, 2])
     yield _parse_dense(holding(pair), [2, None], [])
     yield _parse_dense(holding(pair), [2], [], array([b"one", b"two"], "string"))
+
+
+def faulty_lists(draw: Draw) -> Cases:
+    def holding(*steps: bytes) -> bytes:
+        return _field(2, _entry("x", b"".join(_field(1, step) for step in steps)))
+
+    pair = _field(KINDS["int64"], _field(1, b"\1\2"))
+    attrs = {
+        "Nfeature_list_dense": 1,
+        "feature_list_dense_types": [tf.int64],
+        "feature_list_dense_shapes": [tf.TensorShape([2])],
+    }
+    keys = array([b"x"], "string")
+    for example in (
+        holding(pair, pair),
+        b"",
+        holding(pair, _field(KINDS["int64"], _field(1, b"\1"))),
+        holding(pair, _field(KINDS["string"], _field(1, b"a") * 2)),
+        holding(pair)[:-1],
+        b"not an example",
+    ):
+        batch = _batch([example], False)
+        yield op(
+            "ParseSequenceExample",
+            *(batch, NO_NAMES, []),
+            feature_list_dense_missing_assumed_empty=[],
+            feature_list_dense_keys=["x"],
+            **dict.fromkeys(("context_sparse_keys", "context_dense_keys"), ()),
+            feature_list_sparse_keys=[],
+            **attrs,
+        )
+        inputs = *[NO_NAMES] * 5, keys, NO_NAMES, np.array([False])
+        yield op("ParseSequenceExampleV2", batch, *inputs, [], **attrs)
+        yield op(
+            "ParseSingleSequenceExample", example, NO_NAMES, [], [], [], ["x"], [], "", **attrs
+        )

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from draw import FLOATS, INDEX_TYPES, NUMBERS, REALS, Draw, array
-from harness import Cases, op
+from harness import Cases, constant, op
 
 REDUCTIONS = ("EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum")
 
@@ -121,6 +122,23 @@ def unsorted_segments(draw: Draw) -> Cases:
             yield op(f"UnsortedSegment{name}", terms(draw, name, dtype, shape), ids, count)
     for ids, count in (([0, 2], 2), ([0], 2), ([0, 1], -1), ([-1, -1], 0), ([[0, 1]], 2)):
         yield op("UnsortedSegmentSum", [1.0, 2.0], ids, count)
+
+
+@tf.function(jit_compile=True, autograph=False)
+def compiled(kind: str, **inputs: Any) -> Any:
+    return getattr(tf.raw_ops, kind)(**inputs)
+
+
+def counted_segments(draw: Draw) -> Cases:
+    """Only XLA has kernels for these."""
+    for name in ("SegmentMaxV2", "SegmentMinV2", "SegmentProdV2", "SegmentSumV2"):
+        for dtype in ("float32", "float64", "int32", "int64"):
+            x = terms(draw, name.removesuffix("V2"), dtype, draw.shape(1, 3, empty=0))
+            ids, count = sorted_ids(draw, len(x)), draw.integer(5, 6)
+            answer = compiled(name, data=x, segment_ids=ids, num_segments=count).numpy()
+            yield op(name, x, ids, count).gives(answer)
+        yield op(name, constant([1.0, 2.0]), constant([0, 0, 1]), constant(2))
+        yield op(name, constant([1.0, 2.0]), constant([0, 1]), constant([2, 2]))
 
 
 def sparse_segments(draw: Draw) -> Cases:

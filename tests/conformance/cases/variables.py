@@ -154,6 +154,24 @@ def handles(draw: Draw) -> Cases:
     yield g
 
 
+def temporaries(draw: Draw) -> Cases:
+    for dtype in ("float32", "int64", "float16"):
+        with graph(draw, f"a sum in a temporary variable of {dtype}") as g:
+            first = draw.tensor(dtype)
+            total = raw.TemporaryVariable(shape=first.shape, dtype=dtype, var_name="total")
+            total = raw.Assign(ref=total, value=g.input(first))
+            total = raw.AssignAdd(ref=total, value=g.input(draw.values(dtype, first.shape)))
+            result = raw.DestroyTemporaryVariable(ref=total, var_name="total")
+            g.run(result)
+            g.run(result)
+        yield g
+
+    with graph(draw, "a temporary variable of no definite shape") as g:
+        vague = raw.TemporaryVariable(shape=[None], dtype="float32", var_name="vague")
+        g.run(raw.DestroyTemporaryVariable(ref=vague, var_name="vague"))
+    yield g
+
+
 def counters(draw: Draw) -> Cases:
     for dtype in INDEX_TYPES:
         for is_resource in (False, True):
@@ -215,6 +233,23 @@ def scatters(draw: Draw) -> Cases:
                 g.run(change if is_resource else tf.identity(change))
                 g.run(variable.read())
             yield g
+
+
+def bad_scatters(draw: Draw) -> Cases:
+    """Nothing is read afterwards: TensorFlow writes the rows before a bad one, and tfd none."""
+    rows = (([3], [1, 2]), ([-1], [1, 2]), ([0], [2, 2]), ([0, 1], [2]))
+    points = (([[3]], [1, 2]), ([[0, -1]], [1]), ([[0, 0, 0]], [1]), ([[0], [1]], [1, 2]))
+    for kind in ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max"):
+        for form, faults in (("", rows), ("Nd", () if kind in ("Mul", "Div") else points)):
+            for is_resource in (False, True) if faults else ():
+                name = f"Scatter{form}{kind}"
+                with graph(draw, f"{name} that fails, resource={is_resource}") as g:
+                    variable = _holding(g, is_resource, draw.values("float32", [3, 2]))
+                    at, new = (tf.compat.v1.placeholder(dtype) for dtype in ("int32", "float32"))
+                    change = variable.apply(f"Resource{name}", name, indices=at, updates=new)
+                    for indices, shape in faults:
+                        g.run(change, feeds=[(at, indices), (new, np.ones(shape, "float32"))])
+                yield g
 
 
 # The inputs of each optimiser. Capitals mark variables, and `g` is the gradient.
