@@ -11,7 +11,7 @@ import tensorflow as tf
 from draw import Array, Draw
 from harness import GraphDef, Input, Run, add_source, constant, describe, fed
 
-MAX_SPECIMEN_BYTES = 6000
+MAX_SPECIMEN_BYTES = 6000  # keeps recordings small
 SPECIMENS_PER_INPUT = 3
 SPOILED = "spoiled_input"
 
@@ -74,7 +74,10 @@ DIFFERENCES = {
     ("BatchFunction", "a long first axis"),
     ("Conv2DBackpropInput", "no elements"),
     ("Conv3D", "a long last axis"),
+    ("Conv3DBackpropInput", "a long last axis"),
+    ("FusedPadConv2D", "a long first axis"),
     ("FusedPadConv2D", "no elements"),
+    ("FusedResizeAndPadConv2D", "a long first axis"),
     ("FusedResizeAndPadConv2D", "no elements"),
     ("MaxPoolGradGradV2", "a large element"),
     ("QuantizedAdd", "no elements"),

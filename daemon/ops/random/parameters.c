@@ -53,9 +53,12 @@ Status *parameters_init(Parameters *parameters, const Call *call) {
     Inference inference = inference_of_call(call);
     Shape batch;
     TRY(batch_shape(&inference, &batch));
-    if (tensor_count(call->out[0]) == 0)
+    // Of these ops, TensorFlow checks an empty shape only for the binomials.
+    bool is_empty = tensor_count(call->out[0]) == 0, is_binomial = kind->parameter_count == 2;
+    if (!is_empty || is_binomial)
+        TRY(check_ends_with(&call->out[0]->shape, &batch));
+    if (is_empty)
         return NULL;
-    TRY(check_ends_with(&call->out[0]->shape, &batch));
     parameters->batch = shape_count(&batch);
     parameters->samples = tensor_count(call->out[0]) / parameters->batch;
     const Tensor *const *given = call->in + call->in_count - kind->parameter_count;

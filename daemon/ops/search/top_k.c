@@ -128,6 +128,9 @@ static Status *infer_top_k(Inference *inference) {
 // On a CPU this is the exact TopK, and TensorFlow has no other form of it there.
 static Status *infer_approximate(Inference *inference) {
     const Attrs *attrs = inference->attrs;
+    float recall = attr_float(attrs, "recall_target");
+    if (recall <= 0 || recall > 1)
+        return status_invalid("recall_target must lie in (0, 1], but is %g", (double)recall);
     if (attr_int(attrs, "reduction_dimension") == -1 && attr_bool(attrs, "is_max_k") &&
         attr_bool(attrs, "aggregate_to_topk"))
         return infer_top_k(inference);

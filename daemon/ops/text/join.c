@@ -127,6 +127,7 @@ static Status *run_segment_join(Call *call) {
     const Tensor *ids = call->in[1];
     const Shape *shape = &call->out[0]->shape;
     int64_t segments = shape->dims[0], width = shape_product(shape, 1, shape->rank);
+    TRY(status_prefix(shape_check_min_rank(&ids->shape, 1), "the segment ids"));
     TRY(indices_check(ids, segments));
     if (segments == 0 || width == 0)
         return NULL;

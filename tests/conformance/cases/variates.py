@@ -19,13 +19,15 @@ def _among(draw: Draw, options: list[float], dtype: str, shape: list[int]) -> Ar
 
 
 def gammas(draw: Draw) -> Cases:
+    # TensorFlow flushes denormals on its own threads, as tfd does, but not on the recorder's.
+    denormal = 2.0**-126
     for dtype in FLOATS * 2:
         batch, samples = draw.shape(0, 2, empty=0), draw.shape(0, 2)
         alpha = _among(draw, [0.05, 0.5, 1, 1.1, 3, 200], dtype, batch)
         shape = array(samples + batch, "int32")
-        yield op("RandomGamma", array(samples, "int64"), alpha, **_attrs(draw)).exact()
-        yield op("StatelessRandomGammaV2", shape, _seed(draw), alpha).exact()
-        yield op("StatelessRandomGammaV3", shape, *_key(draw), alpha).exact()
+        yield op("RandomGamma", array(samples, "int64"), alpha, **_attrs(draw)).within(0, denormal)
+        yield op("StatelessRandomGammaV2", shape, _seed(draw), alpha).within(0, denormal)
+        yield op("StatelessRandomGammaV3", shape, *_key(draw), alpha).within(0, denormal)
     yield op("StatelessRandomGammaV2", [200, 2], _seed(draw), [0.1, 1.01]).exact()
     yield op("StatelessRandomGammaV2", [2, 3], _seed(draw), [1.0, 2.0])
     yield op("RandomGamma", [-2], 1.0)
