@@ -83,6 +83,7 @@ DIFFERENCES = {
     ("QuantizedAdd", "no elements"),
     ("QuantizedMul", "no elements"),
     ("RaggedTensorToTensor", "an axis too few"),
+    ("RaggedTensorToTensor", "an axis too many"),
 }
 
 

@@ -52,7 +52,8 @@ static Status *output_handle(Call *call, ResourceFactory *create) {
 }
 
 static Status *run_reference(Call *call) {
-    bool has_shape = declared_shape(call->op, call->attrs).rank != UNKNOWN;
+    // Assign validates against the attribute as it is written, even the Variable op's.
+    bool has_shape = attr_shape(call->attrs, "shape")->rank != UNKNOWN;
     return output_handle(call, has_shape ? create_shaped : create_unshaped);
 }
 

@@ -100,3 +100,8 @@ def old_state(draw: Draw) -> Cases:
     with graph(draw, "reading a Variable that has no value") as g:
         g.run(tf.identity(raw.Variable(shape=[2], dtype=tf.float32)))
     yield g
+    with graph(draw, "a vector for a Variable that is declared a scalar") as g:
+        scalar = raw.Variable(shape=[], dtype=tf.int32)
+        for validate in (True, False):
+            g.run(raw.Assign(ref=scalar, value=[1, 2], validate_shape=validate))
+    yield g
