@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "custom_ops.h"
 #include "dial.h"
@@ -106,8 +107,8 @@ static bool was_turned_away(Connection *connection, TF_Status *status) {
 }
 
 static Connection *open_connection(TF_Status *status) {
-    int64_t deadline = now_ns() + (int64_t)DIAL_PATIENCE_S * 1000 * 1000 * 1000;
-    for (int attempt = 0; attempt < HELLO_ATTEMPTS && now_ns() < deadline; attempt++) {
+    int64_t deadline = monotonic_ns() + (int64_t)DIAL_PATIENCE_S * 1000 * 1000 * 1000;
+    for (int attempt = 0; attempt < HELLO_ATTEMPTS && monotonic_ns() < deadline; attempt++) {
         status_reset(status);
         char path[PATH_MAX];
         int socket = dial(path, status);
@@ -128,7 +129,7 @@ static Connection *open_connection(TF_Status *status) {
 
 static Connection *current_if_alive(void) {
     Connection *connection = client_current();
-    int64_t now = now_ns();
+    int64_t now = monotonic_ns();
     if (!connection || now < next_probe_time)
         return connection;
     connection_probe(connection);

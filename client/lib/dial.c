@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "autostart.h"
+#include "base/clock.h"
 #include "base/util.h"
 #include "process.h"
 
@@ -121,13 +122,13 @@ static int check_owner(int socket, const char *path, TF_Status *status) {
 
 // `watch` becomes readable if the daemon exits.
 static int await_daemon(const char *path, const char *log, int watch, TF_Status *status) {
-    int64_t deadline = now_ns() + (int64_t)DIAL_PATIENCE_S * 1000 * 1000 * 1000;
+    int64_t deadline = monotonic_ns() + (int64_t)DIAL_PATIENCE_S * 1000 * 1000 * 1000;
     int result;
     bool exited;
     do {
         exited = poll(&(struct pollfd){.fd = watch, .events = POLLIN}, 1, START_POLL_MS) > 0;
         result = connect_to(path);
-    } while (is_unserved(result) && !exited && now_ns() < deadline);
+    } while (is_unserved(result) && !exited && monotonic_ns() < deadline);
     if (!is_unserved(result))
         return report(result, path, "try again", status);
     status_format(status, TF_UNAVAILABLE,

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "proto/sizes.h"
 
@@ -32,7 +33,7 @@ typedef struct Lanes {
 } Lanes;
 
 static bool may_grow(const Lanes *lanes) {
-    return now_ns() >= lanes->retry_time;
+    return monotonic_ns() >= lanes->retry_time;
 }
 
 static void replace_region(Connection *connection, Region *region, Region fresh) {
@@ -122,7 +123,7 @@ static PooledLane **claim_slot(Connection *connection) {
 }
 
 static void abandon_slot(Connection *connection, PooledLane **slot) {
-    connection->lanes->retry_time = now_ns() + RETRY_NS;
+    connection->lanes->retry_time = monotonic_ns() + RETRY_NS;
     connection_delete(connection, (*slot)->mailbox.id);
     process_lock();
     free_lane(slot);
@@ -169,7 +170,7 @@ const Region *lanes_room(PooledLane *lane, Connection *connection, size_t size) 
         size = lane->room_wanted;
     if (size > lane->room.mapping.size && may_grow(connection->lanes) &&
         !share_region(connection, align_up(size + size / 2, MIN_ROOM), &lane->room))
-        connection->lanes->retry_time = now_ns() + RETRY_NS;
+        connection->lanes->retry_time = monotonic_ns() + RETRY_NS;
     return lane->room.id ? &lane->room : NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "client.h"
 #include "tfd/client.h"
@@ -186,7 +187,8 @@ static int resume_due(void) {
 }
 
 static bool wait_readable(int descriptor, int timeout_ms, int64_t start) {
-    int64_t left = timeout_ms < 0 ? -1 : max64(timeout_ms - (now_ns() - start) / NS_PER_MS, 0);
+    int64_t left =
+        timeout_ms < 0 ? -1 : max64(timeout_ms - (monotonic_ns() - start) / NS_PER_MS, 0);
     return left != 0 &&
            poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, (int)left) > 0;
 }
@@ -195,7 +197,7 @@ int TFD_DispatchEvents(int timeout_ms, TF_Status *status) {
     int descriptor = TFD_EventDescriptor(status);
     if (descriptor < 0)
         return -1;
-    int64_t start = now_ns();
+    int64_t start = monotonic_ns();
     int handled;
     do {
         read_sockets();

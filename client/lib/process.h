@@ -33,5 +33,3 @@ void process_on_fork(void (*forget)(void));
 // Moves a descriptor that is to be kept off 0, 1 and 2, where a program that has closed those would
 // print into it or replace it. -1, with the descriptor closed, on failure; -1 passes through.
 int above_standard_streams(int descriptor);
-
-int64_t now_ns(void);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/util.h"
 #include "buffer.h"
 #include "client.h"
@@ -17,7 +18,7 @@ typedef struct Run {
     TFD_Run wanted;
     uint64_t session_id;
     bool is_async;
-    int64_t deadline;     // by now_ns(); 0 for none
+    int64_t deadline;     // by monotonic_ns(); 0 for none
     bool was_stopped;     // while its feeds were being copied
     Progress mark;        // of the graph, for a run that may start after later edits
     uint64_t first_hold;  // of the fetches, if strings are to come as views
@@ -94,11 +95,11 @@ static void start_clock(Run *run) {
         if (field.number == RUN_OPTIONS_TIMEOUT_MS && field.type == WIRE_VARINT)
             timeout_ms = (int64_t)field.value;
     if (wire.size == 0 && timeout_ms > 0 && timeout_ms <= INT32_MAX)
-        run->deadline = now_ns() + timeout_ms * 1000000;
+        run->deadline = monotonic_ns() + timeout_ms * 1000000;
 }
 
 static bool is_late(const Run *run) {
-    return run->deadline && now_ns() >= run->deadline;
+    return run->deadline && monotonic_ns() >= run->deadline;
 }
 
 static bool is_stopped(void *context) {
@@ -204,7 +205,7 @@ static bool write_run(Run *run, Area **ret_fed_areas, TF_Status *status) {
     write_close(writer, opened);
     if (run->deadline)
         write_number(writer, tfd_Request_timeout_us_tag,
-                     (uint64_t)max64((run->deadline - now_ns()) / 1000, 1));
+                     (uint64_t)max64((run->deadline - monotonic_ns()) / 1000, 1));
     return !run->was_stopped || fail_stopped(run, status);
 }
 

@@ -1,13 +1,6 @@
 #include "base/cancel.h"
 
 #include <stddef.h>
-#include <time.h>
-
-int64_t monotonic_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 void cancel_fire(Cancel *cancel, const char *reason) {
     const char *none = NULL;

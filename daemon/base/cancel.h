@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/status.h"
 
 // All zeros never fires.
@@ -15,8 +16,6 @@ typedef struct Cancel {
     const struct Cancel *parent;       // whose firing counts too
     const struct Cancel *other_parent; // likewise
 } Cancel;
-
-int64_t monotonic_ns(void);
 
 // From any thread. `reason` is a string literal; the first one stays.
 void cancel_fire(Cancel *cancel, const char *reason);

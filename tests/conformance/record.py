@@ -20,11 +20,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from isolation import VERBOSE, run_isolated
-from mutants import Mutant, Specimen, find_mutants
 
 from draw import Array, Draw
 from harness import Case, Cases, GraphDef, OpCase, Run
+from isolation import VERBOSE, run_isolated
+from mutants import Mutant, Specimen, find_mutants
 
 SECONDS_PER_CASE = 60
 SECONDS_PER_MUTANT = 10
