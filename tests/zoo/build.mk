@@ -14,6 +14,7 @@ $(ZOO_DIR)/packages/installed: tests/zoo/requirements.txt | need-reference
 $(ZOO_DIR)/transformers-packages/installed: | need-reference
 	@rm -rf $(@D)
 	$(call say,PIP) $(REFERENCE_PIP) transformers==4.49.0
+	@rm -rf $(@D)/numpy* # the newest would hide the one that TensorFlow was built for
 	@$(REFERENCE_PIP) --no-deps tf-keras==2.19.0 # which would bring another TensorFlow
 	@touch $@
 
