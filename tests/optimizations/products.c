@@ -219,13 +219,19 @@ Value downsampling(Value x) {
     return epilogue(convolve_by(x, 1, stride, any_channels()));
 }
 
-// A 1x1 convolution, and then a depthwise one.
+// A convolution and a depthwise one, and often a 1x1 one with a residual sum.
 Value expansion(Value x) {
+    Value first = x = as_image(x);
+    int size = last_of(x.shape) <= 4 || slips() ? ONE_OF(int, 1, 2, 3, 7) : 1;
     for (int i = 0; i < 2; i++) {
-        x = i == 0 ? convolve(as_image(x), 1, any_channels()) : convolve(x, ONE_OF(int, 3, 5), 0);
+        x = i == 0 ? convolve(x, size, any_channels()) : convolve(x, ONE_OF(int, 3, 5), 0);
         x = batch_norm(x);
         x = one_in(2) ? any_activation(x) : one_in(2) ? leaky_relu(x) : unary("Relu6", x);
         x = slips() ? keep(x) : x;
     }
-    return x;
+    if (one_in(3))
+        return x;
+    x = convolve(x, 1, last_of(first.shape));
+    bool fits = x.shape.dims[1] == first.shape.dims[1] && x.shape.dims[2] == first.shape.dims[2];
+    return fits && !one_in(3) ? commuted("AddV2", batch_norm(x), first) : epilogue(x);
 }

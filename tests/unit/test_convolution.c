@@ -90,7 +90,8 @@ static const float alpha = 0.25F;
 typedef struct Node {
     Arena arena;
     Attrs attrs;
-    const Tensor *in[EXPANSION_INPUTS];
+    const Tensor *in[EXPANSION_MAX_INPUTS];
+    const Op *op; // if no name finds it
     int in_count;
 } Node;
 
@@ -149,7 +150,7 @@ static Tensor *random_filter(Node *node, const Case *c) {
 // With `packs`, the filter is treated as a constant. False if `method` does not suit the node.
 static bool run_node(const Node *node, const char *name, const char *method, bool packs,
                      Tensor *out) {
-    const Op *op = op_find(name);
+    const Op *op = node->op ? node->op : op_find(name);
     WeightCache *weights = NULL;
     MUST(weight_cache_new(&weights));
     MUST(op_infer(op, &node->attrs, node->in, node->in_count, &out, 1));
@@ -292,59 +293,93 @@ START_TEST(fused_convolution_agrees_with_its_parts) {
 }
 END_TEST
 
-// The first convolution has `depth` channels, and is followed by the case's depthwise one.
+typedef struct Layer {
+    int64_t size, stride, filters;
+    Activation activation;
+} Layer;
+
 static const struct {
-    int64_t depth;
-    Activation first;
-    Case second;
+    Shape x;
+    Layer widening, depthwise, projection;
+    bool poisoned;
 } expansions[] = {
-    {5, ACTIVATION_RELU6, {"", 2, 7, 7, 83, 3, 83, 83, 1, 1, ACTIVATION_RELU6, true}},
-    {16, ACTIVATION_RELU, {"", 1, 61, 50, 20, 3, 20, 20, 2, 1, ACTIVATION_TANH, true}},
-    {70, ACTIVATION_SIGMOID, {"", 1, 37, 30, 16, 5, 16, 16, 1, 1, ACTIVATION_NONE}},
-    {3, ACTIVATION_LEAKY_RELU, {"", 3, 8, 15, 130, 5, 130, 130, 2, 1, ACTIVATION_ELU}},
-    {1, ACTIVATION_NONE, {"", 1, 1, 1, 2, 5, 2, 2, 1, 1, ACTIVATION_RELU}},
+    {{4, {2, 7, 7, 5}},
+     {1, 1, 83, ACTIVATION_RELU6},
+     {3, 1, 83, ACTIVATION_RELU6},
+     {1, 1, 24},
+     true},
+    {{4, {1, 61, 50, 16}},
+     {1, 1, 20, ACTIVATION_RELU},
+     {3, 2, 20, ACTIVATION_TANH},
+     {1, 1, 70, ACTIVATION_RELU},
+     true},
+    {{4, {1, 37, 30, 70}}, {1, 1, 16, ACTIVATION_SIGMOID}, {5, 1, 16}, {1, 1, 5, ACTIVATION_TANH}},
+    {{4, {3, 8, 15, 3}},
+     {1, 1, 130, ACTIVATION_LEAKY_RELU},
+     {5, 2, 130, ACTIVATION_ELU},
+     {1, 1, 16}},
+    {{4, {1, 1, 1, 1}}, {1, 1, 2}, {5, 1, 2, ACTIVATION_RELU}, {1, 1, 1}},
+    // First layers, and a projection of several bands and blocks of depth.
+    {{4, {2, 120, 101, 3}},
+     {3, 2, 32, ACTIVATION_RELU6},
+     {3, 1, 32, ACTIVATION_RELU6},
+     {1, 1, 16},
+     true},
+    {{4, {1, 19, 9, 4}}, {7, 1, 9, ACTIVATION_TANH}, {3, 2, 9}, {1, 1, 3}},
+    {{4, {1, 17, 14, 2}}, {1, 1, 600, ACTIVATION_TANH}, {3, 1, 600, ACTIVATION_TANH}, {1, 1, 33}},
 };
 
-static Tensor *run_fused(Node *node, const char *name, const Case *c, const Tensor *x) {
-    *node = (Node){node->arena, .in = {x}, .in_count = FUSED_ADDEND};
-    set_geometry(node, c, false);
-    set_attr(node, (Attr){FUSED_ACTIVATION, ATTR_INT, false, 1}, &(int64_t){c->activation},
+// Runs a layer on its own, and adds its weights to the `joined` node.
+static Tensor *run_layer(Node *joined, const char *name, Layer layer, const Tensor *x,
+                         ExpansionLayer *ret) {
+    const int64_t *dims = x->shape.dims;
+    bool is_depthwise = streq(name, FUSED_DEPTHWISE_CONV);
+    Case c = {"",         dims[0],       dims[1], dims[2],      dims[3],
+              layer.size, layer.filters, 1,       layer.stride, 1};
+    Node node = {.in = {x}, .in_count = FUSED_ADDEND};
+    set_geometry(&node, &c, false);
+    set_attr(&node, (Attr){FUSED_ACTIVATION, ATTR_INT, false, 1}, &(int64_t){layer.activation},
              sizeof(int64_t));
-    set_attr(node, (Attr){"alpha", ATTR_FLOAT, false, 1}, &alpha, sizeof alpha);
-    Shape filter = {4, {c->size, c->size, c->channels, c->filters / c->groups}};
-    node->in[FUSED_WEIGHTS] = random_tensor(node, filter, 1);
-    node->in[FUSED_BIAS] = random_tensor(node, shape_vector(c->filters), 2);
-    Tensor *out = new_tensor(node, DT_FLOAT, output_shape(c));
-    ck_assert(run_node(node, name, "plain", false, out));
+    set_attr(&node, (Attr){"alpha", ATTR_FLOAT, false, 1}, &alpha, sizeof alpha);
+    Shape filter = {4, {c.size, c.size, c.channels, is_depthwise ? 1 : c.filters}};
+    joined->in[joined->in_count++] = node.in[FUSED_WEIGHTS] = random_tensor(joined, filter, 1);
+    joined->in[joined->in_count++] = node.in[FUSED_BIAS] =
+        random_tensor(joined, shape_vector(c.filters), 2);
+    if (joined->in_count == EXPANSION_ADDEND && c.filters % 2 == 0)
+        joined->in[joined->in_count++] = node.in[node.in_count++] =
+            random_tensor(joined, output_shape(&c), 2);
+    Tensor *out = new_tensor(joined, DT_FLOAT, output_shape(&c));
+    ck_assert(run_node(&node, name, "plain", false, out));
+    MUST(convolution_describe(2, is_depthwise, &node.attrs, &x->shape, &filter, &ret->convolution));
+    ret->activator = activator_from_attrs(&node.attrs);
+    arena_done(&node.arena);
     return out;
 }
 
-START_TEST(expansion_agrees_with_its_parts) {
-    const Case *second = &expansions[_i].second;
-    Case first = *second;
-    first.channels = expansions[_i].depth;
-    first.size = first.stride = first.groups = 1;
-    first.activation = expansions[_i].first;
-    Node node = {0};
-    Tensor *x = random_tensor(&node, input_shape(&first), 8);
-    Tensor *wide = run_fused(&node, FUSED_CONV, &first, first.poisoned ? poisoned(x) : x);
-    Node joined = node;
-    Tensor *expected = new_tensor(&node, DT_DOUBLE, output_shape(second));
-    tensor_convert_into(run_fused(&node, FUSED_DEPTHWISE_CONV, second, wide), expected);
-
-    set_attr(&node, (Attr){EXPANSION_ACTIVATION, ATTR_INT, false, 1}, &(int64_t){first.activation},
-             sizeof(int64_t));
-    set_attr(&node, (Attr){EXPANSION_ALPHA, ATTR_FLOAT, false, 1}, &alpha, sizeof alpha);
-    joined.attrs = node.attrs;
-    joined.in[EXPANSION_DEPTHWISE_WEIGHTS] = node.in[FUSED_WEIGHTS];
-    joined.in[EXPANSION_DEPTHWISE_BIAS] = node.in[FUSED_BIAS];
-    joined.in_count = EXPANSION_INPUTS;
+static void check_expansion(Node *node, const ExpansionRecipe *recipe, const Tensor *answer) {
+    Tensor *expected = new_tensor(node, DT_DOUBLE, answer->shape);
+    tensor_convert_into(answer, expected);
+    MUST(expansion_new(recipe, &node->arena, &node->op));
     for (size_t v = 0; v < COUNT_OF(variants); v++) {
         chosen = variants[v];
-        Tensor *out = random_tensor(&node, expected->shape, 1);
-        if (chosen->usable() && run_node(&joined, FUSED_EXPANSION, NULL, true, out))
+        Tensor *out = random_tensor(node, expected->shape, 1);
+        if (chosen->usable() && run_node(node, FUSED_EXPANSION, NULL, true, out))
             expect_close(FUSED_EXPANSION, out, expected);
     }
+}
+
+START_TEST(expansion_agrees_with_its_parts) {
+    Node node = {.in_count = 1};
+    ExpansionRecipe recipe = {0};
+    Tensor *x = random_tensor(&node, expansions[_i].x, 8);
+    node.in[EXPANSION_X] = expansions[_i].poisoned ? poisoned(x) : x;
+    x = run_layer(&node, FUSED_CONV, expansions[_i].widening, x, &recipe.widening);
+    x = run_layer(&node, FUSED_DEPTHWISE_CONV, expansions[_i].depthwise, x, &recipe.depthwise);
+    ck_assert(expansion_suits(&recipe));
+    check_expansion(&node, &recipe, x);
+    x = run_layer(&node, FUSED_CONV, expansions[_i].projection, x, &recipe.projection);
+    ck_assert(expansion_can_project(&recipe, 1));
+    check_expansion(&node, &recipe, x);
     arena_done(&node.arena);
 }
 END_TEST

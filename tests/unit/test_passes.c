@@ -114,6 +114,17 @@ static const char end_of_stage[] =
     OP_WITH("spread", "Conv2D", "'x', 'w'", ONES) OP("inner", "Relu", "'spread'")
     OP_WITH("mixed", "Conv2D", "'inner', 'v'", ONES) OP("sum", "AddV2", "'mixed', 'x'")
     OP_WITH("sampled", "Conv2D", "'sum', 'v'", TWOS) OP("y", "Relu", "'sampled'");
+
+static const char mobile_blocks[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(9) DIM(8) DIM(3))
+    WEIGHTS("stem", DIM(3) DIM(3) DIM(3) DIM(8)) WEIGHTS("d", DIM(3) DIM(3) DIM(8) DIM(1))
+    WEIGHTS("down", DIM(1) DIM(1) DIM(8) DIM(2)) WEIGHTS("up", DIM(1) DIM(1) DIM(2) DIM(8))
+    OP_WITH("a", "Conv2D", "'x', 'stem'", TWOS) OP("b", "Tanh", "'a'")
+    OP_WITH("c", "DepthwiseConv2dNative", "'b', 'd'", ONES) OP("e", "Relu6", "'c'")
+    OP_WITH("narrow", "Conv2D", "'e', 'down'", ONES) OP("f", "Tanh", "'narrow'")
+    OP_WITH("g", "Conv2D", "'f', 'up'", ONES) OP("h", "Relu6", "'g'")
+    OP_WITH("i", "DepthwiseConv2dNative", "'h', 'd'", ONES) OP("j", "Relu6", "'i'")
+    OP_WITH("k", "Conv2D", "'j', 'down'", ONES) OP("y", "AddV2", "'k', 'f'");
 // clang-format on
 
 static const struct {
@@ -127,6 +138,7 @@ static const struct {
     {image_batch, "Blank Blank Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
                   "PutRow PutRow AddV2 Less Switch Repeat Cumsum Mean ConcatV2 Sub"},
     {end_of_stage, "FusedConv2D StridedSlice FusedConv2D FusedConv2D"},
+    {mobile_blocks, "FusedExpansion FusedExpansion"},
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
 };
 

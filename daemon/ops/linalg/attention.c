@@ -157,9 +157,9 @@ static void attend(void *context, int64_t begin, int64_t end) {
         }
         product_run_part(&attention->scoring,
                          arrays[ATTENTION_QUERIES] + first * queries->steps[ATTENTION_QUERIES],
-                         rows, keys, scores);
+                         rows, keys, (Epilogue){0}, scores);
         weigh(call, head, first, rows, scores);
-        product_run_part(&attention->mixing, scores, rows, values,
+        product_run_part(&attention->mixing, scores, rows, values, (Epilogue){0},
                          arrays[ATTENTION_OUT] + first * queries->steps[ATTENTION_OUT]);
     }
 }

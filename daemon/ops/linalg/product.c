@@ -418,7 +418,10 @@ void product_pack_part(const Product *product, const float *right, float *packed
 }
 
 void product_run_part(const Product *product, const float *left, int64_t rows, float *packed,
-                      float *out) {
-    multiply_strip(&(Job){product, left, .packed = packed, .out = out},
-                   &(Strip){.row_count = rows, .end_panel = product->panels});
+                      Epilogue epilogue, float *out) {
+    for (int64_t first = 0; first < rows; first += product->block_rows)
+        multiply_strip(&(Job){product, left, .packed = packed, .out = out, .epilogue = epilogue},
+                       &(Strip){.first_row = first,
+                                .row_count = min64(product->block_rows, rows - first),
+                                .end_panel = product->panels});
 }

@@ -49,12 +49,12 @@ Status *product_pack(const Product *product, const Call *call);
 Status *product_run_packed(const Product *product, const Call *call, const float *left,
                            Epilogue epilogue, float *out);
 
-// For a kernel that shares out its own work: a product of one batch and at most MAX_BLOCK_ROWS
-// rows, on the calling thread. Preparing it gives the floats that its packed right operand takes.
+// For a kernel that shares out its own work: a product of one batch, on the calling thread.
+// Preparing it gives the floats that its packed right operand takes.
 int64_t product_prepare_part(Product *product);
 void product_pack_part(const Product *product, const float *right, float *packed);
-// Computes the first `rows` rows.
+// Computes the first `rows` rows. It also takes what product_prepare has packed.
 void product_run_part(const Product *product, const float *left, int64_t rows, float *packed,
-                      float *out);
+                      Epilogue epilogue, float *out);
 
 void product_done(Product *product);

@@ -3,51 +3,69 @@
 #include "runtime/passes/passes.h"
 #include "runtime/passes/rewrite.h"
 
-static bool describes(const Instr *instr, const char *type, Convolution *ret) {
-    return read_fused_convolution(instr, type, ret) && !instr->has_addend;
+static bool read_layer(const Instr *instr, const char *type, ExpansionLayer *ret) {
+    if (!read_fused_convolution(instr, type, &ret->convolution))
+        return false;
+    ret->activator = activator_from_attrs(&instr->attrs);
+    return true;
 }
 
-static Status *copy_attr(Program *program, const Instr *from, const char *name, Instr *to,
-                         const char *new_name) {
-    const Attr *found = attr_find(&from->attrs, name);
-    if (!found)
-        return NULL;
-    Attr attr = *found;
-    attr.name = new_name;
-    return attrs_set(&to->attrs, &program->lasting, attr);
+// The instruction whose result only this one reads, if the two can become one.
+static Instr *source_of(const Instr *instr) {
+    const Value *between = instr->in[FUSED_X];
+    Instr *source = between->producer;
+    bool can_join = source && between->use_count == 1 && run_together(source, instr) &&
+                    !source->has_effects && !source->has_addend;
+    return can_join ? source : NULL;
 }
 
-static Status *join(Program *program, Instr *first, Instr *second) {
-    Value *const inputs[EXPANSION_INPUTS] = {
-        first->in[FUSED_X],        first->in[FUSED_WEIGHTS], first->in[FUSED_BIAS],
-        second->in[FUSED_WEIGHTS], second->in[FUSED_BIAS],
-    };
-    Value **in = arena_copy(&program->arena, inputs, EXPANSION_INPUTS, sizeof(Value *));
+// `later` becomes the whole, with its own inputs after those of `earlier`.
+static Status *join(Program *program, Instr *earlier, Instr *later, const ExpansionRecipe *recipe) {
+    int count = earlier->in_count + later->in_count - 1;
+    Value **in = arena_alloc(&program->arena, (size_t)count, sizeof(Value *));
     if (!in)
         return status_no_memory();
-    TRY(copy_attr(program, first, FUSED_ACTIVATION, second, EXPANSION_ACTIVATION));
-    TRY(copy_attr(program, first, "alpha", second, EXPANSION_ALPHA));
-    first->outlook = OUTLOOK_SETTLED;
-    second->op = op_find(FUSED_EXPANSION);
-    second->in = in;
-    second->in_count = EXPANSION_INPUTS;
+    for (int i = 0; i < count; i++)
+        in[i] = i < earlier->in_count ? earlier->in[i] : later->in[i - earlier->in_count + 1];
+    TRY(expansion_new(recipe, &program->lasting, &later->op));
+    earlier->outlook = OUTLOOK_SETTLED;
+    later->in = in;
+    later->in_count = count;
+    later->has_addend = false;
     return NULL;
 }
 
+static Status *join_depthwise(void *context, Instr *instr) {
+    ExpansionRecipe recipe = {0};
+    if (!read_layer(instr, FUSED_DEPTHWISE_CONV, &recipe.depthwise) || instr->has_addend)
+        return NULL;
+    Instr *source = source_of(instr);
+    if (!read_layer(source, FUSED_CONV, &recipe.widening) || !expansion_suits(&recipe))
+        return NULL;
+    return join(context, source, instr, &recipe);
+}
+
+// split_batches would take a constant for one that all items share.
+static bool is_residual(Value *addend, const Instr *instr) {
+    return !value_is_constant(addend) && shape_equal(shape_of(addend), shape_of(instr->out[0]));
+}
+
+static Status *join_projection(void *context, Instr *instr) {
+    Program *program = context;
+    Instr *source = has_type(instr, FUSED_CONV) ? source_of(instr) : NULL;
+    if (!has_type(source, FUSED_EXPANSION) || source->in_count > EXPANSION_PROJECTION_WEIGHTS)
+        return NULL;
+    if (instr->has_addend && !is_residual(instr->in[FUSED_ADDEND], instr))
+        return NULL;
+    ExpansionRecipe recipe = *(const ExpansionRecipe *)source->op->data;
+    if (!read_layer(instr, FUSED_CONV, &recipe.projection) ||
+        !expansion_can_project(&recipe, program->max_threads))
+        return NULL;
+    return join(program, source, instr, &recipe);
+}
+
+// A 1x1 convolution between two depthwise ones gains more by going with the second.
 Status *fuse_expansions(Program *program, const Cancel *cancel) {
-    for (size_t i = 0; i < program->instr_count; i++) {
-        TRY(cancel_check(cancel));
-        Instr *second = program->instrs[i];
-        Convolution widening;
-        Convolution depthwise;
-        if (!describes(second, FUSED_DEPTHWISE_CONV, &depthwise))
-            continue;
-        const Value *between = second->in[FUSED_X];
-        Instr *first = between->producer;
-        if (between->use_count == 1 && describes(first, FUSED_CONV, &widening) &&
-            first->guard == second->guard && first->loop == second->loop && !first->has_effects &&
-            expansion_suits(&widening, &depthwise))
-            TRY(join(program, first, second));
-    }
-    return NULL;
+    TRY(visit_each(program, cancel, join_depthwise, program));
+    return visit_each(program, cancel, join_projection, program);
 }

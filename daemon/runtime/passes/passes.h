@@ -46,7 +46,7 @@ Status *fuse(Program *program, const Cancel *cancel);
 // Moves the stride of 1x1 convolutions into the fused convolution whose result only they read.
 Status *stride_early(Program *program, const Cancel *cancel);
 
-// Joins a fused 1x1 convolution with the depthwise one that follows it (ops/nn/expansion.h).
+// Joins a fused depthwise convolution with the convolutions around it (ops/nn/expansion.h).
 Status *fuse_expansions(Program *program, const Cancel *cancel);
 
 // Takes a large batch of images through neighbouring layers a few at a time.
