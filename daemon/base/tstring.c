@@ -38,30 +38,51 @@ void tstring_share(TString *string, const TString *source) {
     tstring_view(string, source->owner, source->data, source->size);
 }
 
-static size_t count_with_same_owner(const TString *strings, size_t count) {
+// Neighbouring strings of one owner.
+typedef struct Streak {
+    Buffer *owner;
+    size_t length;
+} Streak;
+
+static void gain(Streak streak) {
+    if (streak.owner)
+        atomic_fetch_add_explicit(&streak.owner->object.references, streak.length,
+                                  memory_order_relaxed);
+}
+
+static void lose(Streak streak) {
+    if (streak.owner && streak.length > 1)
+        atomic_fetch_sub_explicit(&streak.owner->object.references, streak.length - 1,
+                                  memory_order_relaxed);
+    buffer_unref(streak.owner);
+}
+
+static Streak streak_at(const TString *strings, size_t count) {
+    Buffer *owner = strings->owner;
     size_t same = 1;
-    while (same < count && strings[same].owner == strings[0].owner)
+    while (same + 4 <= count &&
+           ((strings[same].owner == owner) & (strings[same + 1].owner == owner) &
+            (strings[same + 2].owner == owner) & (strings[same + 3].owner == owner)))
+        same += 4;
+    while (same < count && strings[same].owner == owner)
         same++;
-    return same;
+    return (Streak){owner, same};
+}
+
+static void for_each_streak(const TString *strings, size_t count, void (*apply)(Streak)) {
+    for (size_t i = 0; i < count;) {
+        Streak streak = streak_at(strings + i, count - i);
+        apply(streak);
+        i += streak.length;
+    }
 }
 
 void tstrings_release(const TString *strings, size_t count) {
-    for (size_t i = 0, same; i < count; i += same) {
-        same = count_with_same_owner(strings + i, count - i);
-        Buffer *owner = strings[i].owner;
-        if (owner && same > 1)
-            atomic_fetch_sub_explicit(&owner->object.references, same - 1, memory_order_relaxed);
-        buffer_unref(owner);
-    }
+    for_each_streak(strings, count, lose);
 }
 
 void tstrings_share(TString *strings, const TString *sources, size_t count) {
-    for (size_t i = 0, same; i < count; i += same) {
-        same = count_with_same_owner(sources + i, count - i);
-        Buffer *owner = sources[i].owner;
-        if (owner)
-            atomic_fetch_add_explicit(&owner->object.references, same, memory_order_relaxed);
-    }
+    for_each_streak(sources, count, gain);
     tstrings_release(strings, count);
     if (count > 0)
         memmove(strings, sources, count * sizeof *strings);

@@ -6,6 +6,7 @@
 #define FUSED_GELU_TANH "FusedGeluTanh"
 #define FUSED_SWISH "FusedSwish"
 #define FUSED_HARD_SWISH "FusedHardSwish"
+#define FUSED_PRELU "FusedPRelu" // its second input is the slopes below zero
 
 // Each of these computes activation(product(x, weights) + bias + addend) in float, and keeps the
 // attributes of the op that it replaces.

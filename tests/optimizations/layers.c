@@ -44,6 +44,14 @@ Value leaky_relu(Value x) {
     return (Value){finish(description), x.shape};
 }
 
+static Value prelu(Value x) {
+    TF_Output is_above = op(slips() ? "GreaterEqual" : "Greater",
+                            OUTPUTS(x.output, scalar(slips() ? 0.5F : 0).output));
+    Value below_zero = commuted("Mul", slips() ? unary("Tanh", x) : x, operand(narrowed(x.shape)));
+    const char *type = one_in(2) ? "Select" : "SelectV2";
+    return (Value){op(type, OUTPUTS(is_above, x.output, below_zero.output)), x.shape};
+}
+
 Value any_activation(Value x) {
     switch (below(12)) {
     case 0:
@@ -57,7 +65,7 @@ Value any_activation(Value x) {
     case 4:
         return gated(x, unary("Relu6", commuted("AddV2", x, roughly(3))), 1.0 / 6);
     case 5:
-        return leaky_relu(x);
+        return one_in(2) ? leaky_relu(x) : prelu(x);
     default:
         return unary(ONE_OF(const char *, "Relu", "Relu", "Relu6", "Elu", "Sigmoid", "Tanh", "Selu",
                             "Softplus", "Softsign", "Neg"),

@@ -11,6 +11,16 @@ static Status *infer_where(Inference *inference) {
     return NULL;
 }
 
+// `end` if there is none. Masks are often sparse, so it skips a word at a time.
+static int64_t next_set(const uint8_t *flags, int64_t first, int64_t end) {
+    static const uint8_t none[8];
+    while (first + (int64_t)sizeof none <= end && memcmp(flags + first, none, sizeof none) == 0)
+        first += sizeof none;
+    while (first < end && !flags[first])
+        first++;
+    return first;
+}
+
 static Status *list_coordinates(Call *call, const Tensor *mask) {
     const uint8_t *flags = mask->data;
     int rank = mask->shape.rank;
@@ -20,12 +30,12 @@ static Status *list_coordinates(Call *call, const Tensor *mask) {
     Shape shape = shape_matrix(found, rank);
     TRY(call_allocate(call, 0, &shape));
     int64_t *next = call->out[0]->data, position[MAX_RANK] = {0};
-    int64_t width = shape_dim(&mask->shape, -1);
+    int64_t width = shape_dim(&mask->shape, -1), steps = 0;
     for (int64_t start = 0; start < count; start += width) {
-        for (int64_t x = 0; x < width; x++) {
-            TRY(cancel_poll(call->host->cancel, start + x));
-            if (!flags[start + x])
-                continue;
+        TRY(cancel_poll(call->host->cancel, steps++));
+        for (int64_t x = next_set(flags + start, 0, width); x < width;
+             x = next_set(flags + start, x + 1, width)) {
+            TRY(cancel_poll(call->host->cancel, steps++));
             for (int axis = 0; axis < rank - 1; axis++)
                 *next++ = position[axis];
             *next++ = x;

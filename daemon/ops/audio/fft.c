@@ -10,7 +10,10 @@
 
 // A pass of radix r takes r products for each sample. Around here the convolution takes fewer.
 enum {
-    MAX_RADIX = 31
+    MAX_RADIX = 31,
+    // Doubles after each array. Lengths are mostly powers of two, so the 16 places that a pass
+    // goes through at once would otherwise fall in one set of the cache.
+    GAP = 72,
 };
 
 typedef enum Method {
@@ -146,7 +149,7 @@ static bool has_small_factors(int64_t length) {
 
 static void run_passes(const Fft *fft, Signals signals) {
     int64_t count = fft->length * signals.lanes;
-    Signals from = signals, to = {signals.work, signals.work + count};
+    Signals from = signals, to = {signals.work, signals.work + count + GAP};
     for (int64_t left = fft->length, done = 1, radix; (radix = next_radix(left)) != 0;) {
         left /= radix;
         Pass pass = {from, to, fft->factors, done, radix, left, done * signals.lanes};
@@ -288,11 +291,12 @@ int64_t fft_cost(const Fft *fft) {
 }
 
 size_t fft_memory_size(const Fft *fft, int64_t lanes) {
-    size_t samples = 2 * fft->length * lanes * sizeof(double);
+    size_t samples = 2 * (fft->length * lanes + GAP) * sizeof(double);
     return samples + (fft->inner ? fft_memory_size(fft->inner, lanes) : samples);
 }
 
 Signals fft_signals(const Fft *fft, int64_t lanes, void *memory) {
     double *real = memory;
-    return (Signals){real, real + fft->length * lanes, real + 2 * fft->length * lanes, lanes};
+    int64_t step = fft->length * lanes + GAP;
+    return (Signals){real, real + step, real + 2 * step, lanes};
 }

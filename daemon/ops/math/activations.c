@@ -26,6 +26,7 @@ const Op activation_ops[] = {
     UNARY_OP(FUSED_GELU, {[DT_FLOAT] = gelu_float}, .cost = 8),
     UNARY_OP(FUSED_GELU_TANH, {[DT_FLOAT] = gelu_tanh_float}, .cost = 6),
     UNARY_OP(FUSED_HARD_SWISH, {[DT_FLOAT] = hard_swish_float}),
+    BINARY_OP(FUSED_PRELU, {[DT_FLOAT] = prelu_float}),
     UNARY_OP(FUSED_SWISH, {[DT_FLOAT] = swish_float}, .cost = 6),
 
     GRADIENT_OP("EluGrad", {FLOATS(elu_gradient)}),

@@ -38,6 +38,7 @@ static const char *NAME(selu)(const Span *span) {
 MAPPED(gelu, VECTOR_GELU, )
 MAPPED(gelu_tanh, VECTOR_GELU_TANH, )
 MAPPED(hard_swish, VECTOR_HARD_SWISH, )
+BINARY(prelu, x > 0 ? x : x * y)
 MAPPED(swish, VECTOR_SWISH, )
 #endif
 

@@ -166,6 +166,11 @@ static void repeat_bytes(char *target, size_t size, const char *pattern, size_t 
         memcpy(target + done, target, done < size - done ? done : size - done);
 }
 
+// Either side bounds it, and the one with fewer strings is quicker to measure.
+static double bytes_compared(const Tensor *const *operands) {
+    return mean_string_size(operands[tensor_count(operands[1]) < tensor_count(operands[0])]);
+}
+
 Status *elementwise_apply(const Elementwise *plan, const Call *call,
                           const Tensor *const *operands) {
     const Broadcast *walk = &plan->broadcast;
@@ -180,7 +185,7 @@ Status *elementwise_apply(const Elementwise *plan, const Call *call,
         }
     }
     const Cancel *cancel = call->host->cancel;
-    double cost = plan->cost + (job.dtype == DT_STRING ? mean_string_size(operands[0]) : 0);
+    double cost = plan->cost + (job.dtype == DT_STRING ? bytes_compared(operands) : 0);
     if (plan->spreads)
         TRY(parallel_for_cancellable(cancel, walk->dims[1], cost * (double)walk->dims[0],
                                      run_spread_rows, &job));

@@ -151,8 +151,42 @@ static const char *activation_of(const Form *form) {
     return NULL;
 }
 
+static bool is_zero(const Value *value) {
+    const Tensor *tensor = &value->tensor;
+    return tensor->data && tensor->shape.rank == 0 && *(const float *)tensor->data == 0;
+}
+
+// Whether broadcasting by the slopes is sure to leave the shape as it is.
+static bool stays_within(const Shape *slopes, const Shape *shape) {
+    if (slopes->rank == UNKNOWN || (slopes->rank > 0 && slopes->rank > shape->rank))
+        return false;
+    for (int back = 1; back <= slopes->rank; back++) {
+        int64_t size = shape_dim(slopes, -back);
+        if (size == UNKNOWN || (size != 1 && size != shape_dim(shape, -back)))
+            return false;
+    }
+    return true;
+}
+
+// The slopes of `x > 0 ? x : slopes * x`, which has no such form, or NULL.
+static Value *slopes_of(const Instr *instr) {
+    if ((!has_type(instr, "Select") && !has_type(instr, "SelectV2")) || !is_pure(instr))
+        return NULL;
+    Value *x = instr->in[1];
+    const Instr *test = instr->in[0]->producer, *product = instr->in[2]->producer;
+    if (!is_float(x) || !has_type(test, "Greater") || !has_type(product, "Mul") ||
+        test->in[0] != x || !is_zero(test->in[1]) || (product->in[0] != x && product->in[1] != x))
+        return NULL;
+    Value *slopes = product->in[product->in[0] == x];
+    return stays_within(shape_of(slopes), shape_of(x)) ? slopes : NULL;
+}
+
 static Status *visit(void *context, Instr *instr) {
     Search *search = context;
+    Value *slopes = slopes_of(instr);
+    if (slopes)
+        return insert_op(search->program, instr, FUSED_PRELU, instr->in[1], slopes,
+                         &instr->out[0]->replacement);
     if (!is_pure(instr) || instr->out_count != 1 || instr->in_count < 1 || instr->in_count > 2 ||
         !is_float(instr->in[0]) || !is_float(instr->in[instr->in_count - 1]))
         return NULL;

@@ -31,18 +31,28 @@ bool is_sum(const Instr *instr) {
     return has_type(instr, "Add") || has_type(instr, "AddV2");
 }
 
-static bool are_plain(Value *const *values, int count) {
-    for (int i = 0; i < count; i++)
-        if (!dtype_is_plain(values[i]->tensor.dtype))
+static bool are_data(Value *const *values, int count, bool takes_strings) {
+    for (int i = 0; i < count; i++) {
+        DType dtype = values[i]->tensor.dtype;
+        if (!dtype_is_plain(dtype) && !(takes_strings && dtype == DT_STRING))
             return false;
+    }
     return true;
 }
 
-bool is_pure(const Instr *instr) {
+static bool only_computes(const Instr *instr, bool takes_strings) {
     const unsigned impure = OP_SETS_OUTPUTS | OP_READS_STATE | OP_WRITES_STATE | OP_WAITS;
     return instr && instr->outlook == OUTLOOK_RUNS && !instr->has_effects &&
-           !instr_is(instr, impure) && are_plain(instr->in, instr->in_count) &&
-           are_plain(instr->out, instr->out_count);
+           !instr_is(instr, impure) && are_data(instr->in, instr->in_count, takes_strings) &&
+           are_data(instr->out, instr->out_count, takes_strings);
+}
+
+bool is_pure(const Instr *instr) {
+    return only_computes(instr, false);
+}
+
+bool is_repeatable(const Instr *instr) {
+    return only_computes(instr, true);
 }
 
 bool is_fixed(const Instr *instr) {

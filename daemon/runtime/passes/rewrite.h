@@ -35,6 +35,8 @@ bool has_type(const Instr *instr, const char *type);
 bool is_sum(const Instr *instr);
 // Its plain outputs depend on its plain inputs alone, and it does nothing else.
 bool is_pure(const Instr *instr);
+// The same, but it may also take or give strings.
+bool is_repeatable(const Instr *instr);
 // It is pure, its shapes are known, and every input but the first is constant.
 bool is_fixed(const Instr *instr);
 // A fixed view of any kind.

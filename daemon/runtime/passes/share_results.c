@@ -91,7 +91,7 @@ static void write_key(Key *key, const Instr *instr) {
 
 static Status *visit(void *context, Instr *instr) {
     Results *results = context;
-    if (!is_pure(instr))
+    if (!is_repeatable(instr))
         return NULL;
     Key key;
     write_key(&key, instr);
