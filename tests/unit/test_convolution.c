@@ -71,6 +71,7 @@ static const Case cases[] = {
     {"depthwise", 2, 1, 1, 16, 5, 16, 16, 1, 1, ACTIVATION_RELU},
     // Small tiles, large ones in several chunks, and the retreat to the direct method.
     {"winograd", 1, 13, 14, 32, 3, 48, 1, 1, 1, ACTIVATION_LEAKY_RELU},
+    {"winograd", 1, 27, 26, 16, 3, 16, 1, 1, 1, ACTIVATION_TANH},
     {"winograd", 7, 25, 22, 48, 3, 32, 1, 1, 1, ACTIVATION_RELU},
     {"winograd", 1, 24, 24, 32, 3, 32, 1, 1, 1, ACTIVATION_RELU, true},
     // Leftover pixels and terms, and a row in several pieces.
@@ -462,6 +463,11 @@ static const ProductCase products[] = {
     {1, 7, 2, 2, ACTIVATION_NONE},
     {1, 101, 530, 67, ACTIVATION_LEAKY_RELU},
     {1, 64, 48, 128, ACTIVATION_RELU6},
+    // Each height of a full tile, alone and mixed, on even and odd depths.
+    {1, 4, 10, 64, ACTIVATION_RELU},
+    {1, 8, 11, 64, ACTIVATION_NONE},
+    {2, 13, 12, 64},
+    {2, 23, 7, 128},
     {5, 13, 21, 34},
     {3, 1, 9, 16},
 };

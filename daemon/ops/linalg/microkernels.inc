@@ -10,6 +10,12 @@ enum {
     PANEL_WIDTH = TILE_VECTORS * LANES,
 };
 
+// GCC would otherwise keep the parts of an address, and add them up again inside the loop.
+INLINE const float *in_register(const float *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
+
 // The lanes in use of a tile's vector `v`, when its last one has `tail`.
 INLINE int lanes_of(int v, int vectors, int tail) {
     return v == vectors - 1 ? tail : LANES;

@@ -66,7 +66,7 @@ INLINE void multiply_tile(const Block *block, int64_t first_row, int rows, int v
         UNROLL (v, 0, vectors)
             sums[r][v] = r < rows ? sums[0][v] : splat(0);
     UNROLL (r, 0, rows)
-        left[r] = block->left + block->left_rows[first_row + r];
+        left[r] = in_register(block->left + block->left_rows[first_row + r]);
 
     const int64_t *out_rows = block->out_rows + first_row;
     fetch_next_results(block->epilogue.addend ? block->epilogue.addend : block->out, out_rows,
@@ -96,63 +96,16 @@ INLINE void multiply_tile(const Block *block, int64_t first_row, int rows, int v
     }
 }
 
-static bool is_plain(const Block *block) {
-    return block->width == PANEL_WIDTH && block->panel_step == PANEL_WIDTH &&
-           block->run_count == 1 && block->depth > 0 && block->depth % 2 == 0;
-}
-
-// The whole tiles of a plain block. With less to decide for each, they are a tenth faster at a
-// depth of 16, and a twentieth at 64.
-INLINE void multiply_plain_tiles(const Block *shared_block, const char *upcoming,
-                                 int64_t fetch_step, const float *addend) {
-    static const float zeros[PANEL_WIDTH];
-    const Block block = *shared_block;
-    const float *bias = block.epilogue.bias ? block.epilogue.bias : zeros;
-    const float *ends = block.left + block.runs->end;
-    for (int64_t row = 0; row + TILE_ROWS <= block.row_count; row += TILE_ROWS) {
-        Vector sums[TILE_ROWS][TILE_VECTORS];
-        const float *left[TILE_ROWS];
-        UNROLL (r, 0, TILE_ROWS) {
-            start_sums(sums[r], bias, 0, TILE_VECTORS, LANES);
-            left[r] = ends + block.left_rows[row + r];
-        }
-        fetch_next_results(addend ? addend : block.out, block.out_rows + row, TILE_ROWS);
-        const float *panel = block.panel;
-        int64_t k = -block.depth;
-        do {
-            add_outer_product(sums, left, k, panel, TILE_ROWS, TILE_VECTORS);
-            add_outer_product(sums, left, k + 1, panel + PANEL_WIDTH, TILE_ROWS, TILE_VECTORS);
-            fetch(&upcoming, fetch_step);
-            panel += 2 * PANEL_WIDTH;
-            k += 2;
-        } while (k < 0);
-        Sink sink = {block.out, addend, splat(shared_block->low), splat(shared_block->high)};
-        UNROLL (r, 0, TILE_ROWS)
-            finish_sums(&sink, sums[r], block.out_rows[row + r], TILE_VECTORS, LANES);
-    }
-}
-
-// Apart from the other tiles, it has the registers to itself.
-TARGET __attribute__((noinline)) static void
-multiply_plain(const Block *block, const char *upcoming, int64_t fetch_step) {
-    if (block->epilogue.addend)
-        multiply_plain_tiles(block, upcoming, fetch_step, block->epilogue.addend);
-    else
-        multiply_plain_tiles(block, upcoming, fetch_step, NULL);
+// Each tile fetches its share of the next panel. A lone one reads the weights in order, which the
+// processor's own fetching serves better.
+static int fetch_step_for(int tiles) {
+    return tiles > 1 ? (2 * PANEL_WIDTH * (int)sizeof(float) + tiles - 1) / tiles : 0;
 }
 
 INLINE void multiply_rows(const Block *block, int vectors) {
-    // Each tile fetches its share of the next panel. A lone one reads the weights in order, which
-    // the processor's own fetching serves better.
-    int tiles = (block->row_count + TILE_ROWS - 1) / TILE_ROWS;
-    int fetch_step = tiles > 1 ? (2 * PANEL_WIDTH * (int)sizeof(float) + tiles - 1) / tiles : 0;
+    int fetch_step = fetch_step_for((block->row_count + TILE_ROWS - 1) / TILE_ROWS);
     const char *upcoming = (const char *)block->upcoming;
     int row = 0;
-    if (block->row_count >= TILE_ROWS && is_plain(block)) {
-        multiply_plain(block, upcoming, fetch_step);
-        row = block->row_count / TILE_ROWS * TILE_ROWS;
-        upcoming += fetch_step * (block->depth / 2) * (row / TILE_ROWS);
-    }
     for (; row + TILE_ROWS <= block->row_count; row += TILE_ROWS) {
         multiply_tile(block, row, TILE_ROWS, vectors, upcoming, fetch_step);
         upcoming += fetch_step * (block->depth / 2);
@@ -162,8 +115,101 @@ INLINE void multiply_rows(const Block *block, int vectors) {
             multiply_tile(block, row, rows, vectors, upcoming, fetch_step);
 }
 
+// Most blocks have a whole packed panel, and rows enough for tiles that need one set of sums. With
+// less to decide for each tile, they are a tenth faster at a depth of 16, and a twentieth at 32.
+
+enum {
+    MIN_FULL_ROWS = 4
+};
+
+// Tiles of one height.
+typedef struct Stack {
+    int first_row;
+    int end_row;
+    int height;
+    int fetch_step;
+    const char *upcoming;
+} Stack;
+
+// For a run that ends where `left` points, and has an even length. It takes only one counter.
+INLINE void add_even_run(Vector sums[][TILE_VECTORS], const float *const *left, int64_t length,
+                         const float *panel, int rows, const char **upcoming, int64_t fetch_step) {
+    int64_t k = -length;
+    do {
+        add_outer_product(sums, left, k, panel, rows, TILE_VECTORS);
+        add_outer_product(sums, left, k + 1, panel + PANEL_WIDTH, rows, TILE_VECTORS);
+        fetch(upcoming, fetch_step);
+        panel = in_register(panel + 2 * PANEL_WIDTH);
+        k += 2;
+    } while (k < 0);
+}
+
+INLINE void add_runs(Vector sums[][TILE_VECTORS], const float *const *left, const Block *block,
+                     int rows, const char **upcoming, int64_t fetch_step) {
+    const float *panel = block->panel;
+    for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+        add_run(sums, left, *run, panel, PANEL_WIDTH, rows, TILE_VECTORS, upcoming, fetch_step);
+        panel += (run->end - run->begin) * PANEL_WIDTH;
+    }
+}
+
+INLINE void multiply_full_tiles(const Block *shared_block, Stack stack, int rows,
+                                const float *addend, bool is_even_run) {
+    static const float zeros[PANEL_WIDTH];
+    const Block block = *shared_block;
+    const float *bias = block.epilogue.bias ? block.epilogue.bias : zeros;
+    const float *base = block.left + (is_even_run ? block.runs->end : 0);
+    for (int64_t row = stack.first_row; row < stack.end_row; row += rows) {
+        Vector sums[TILE_ROWS][TILE_VECTORS];
+        const float *left[TILE_ROWS];
+        UNROLL (r, 0, rows) {
+            start_sums(sums[r], bias, 0, TILE_VECTORS, LANES);
+            left[r] = in_register(base + block.left_rows[row + r]);
+        }
+        fetch_next_results(addend ? addend : block.out, block.out_rows + row, rows);
+        if (is_even_run)
+            add_even_run(sums, left, block.depth, block.panel, rows, &stack.upcoming,
+                         stack.fetch_step);
+        else
+            add_runs(sums, left, &block, rows, &stack.upcoming, stack.fetch_step);
+        Sink sink = {block.out, addend, splat(shared_block->low), splat(shared_block->high)};
+        UNROLL (r, 0, rows)
+            finish_sums(&sink, sums[r], block.out_rows[row + r], TILE_VECTORS, LANES);
+    }
+}
+
+// Apart from the other tiles, these have the registers to themselves.
+TARGET __attribute__((noinline)) static void multiply_stack(const Block *block, Stack stack) {
+    const float *addend = block->epilogue.addend;
+    UNROLL (rows, MIN_FULL_ROWS, TILE_ROWS + 1) {
+        if (stack.height != rows)
+            continue;
+        if (block->run_count != 1 || block->depth % 2 == 1)
+            multiply_full_tiles(block, stack, rows, addend, false);
+        else if (addend)
+            multiply_full_tiles(block, stack, rows, addend, true);
+        else
+            multiply_full_tiles(block, stack, rows, NULL, true);
+    }
+}
+
+// The tiles differ by one row at most, since a low one would be slow.
+static void multiply_full(const Block *block, int tiles) {
+    int height = block->row_count / tiles, higher = block->row_count % tiles;
+    Stack stack = {0, higher * (height + 1), height + 1, fetch_step_for(tiles),
+                   (const char *)block->upcoming};
+    if (higher > 0)
+        multiply_stack(block, stack);
+    multiply_stack(block, (Stack){stack.end_row, block->row_count, height, stack.fetch_step,
+                                  stack.upcoming + higher * stack.fetch_step * (block->depth / 2)});
+}
+
 TARGET static void multiply(const Block *block) {
-    if (block->width <= LANES)
+    int tiles = (block->row_count + TILE_ROWS - 1) / TILE_ROWS;
+    if (block->width == PANEL_WIDTH && block->panel_step == PANEL_WIDTH && tiles > 0 &&
+        block->row_count >= tiles * MIN_FULL_ROWS)
+        multiply_full(block, tiles);
+    else if (block->width <= LANES)
         multiply_rows(block, 1);
 #if TILE_VECTORS == 4
     else if (block->width <= 2 * LANES)

@@ -18,11 +18,16 @@ INLINE void slice_strip(const DepthwiseSlice *slice, const float *input, float *
     Vector sums[SLICE_STRIP];
     UNROLL (p, 0, SLICE_STRIP)
         sums[p] = load(slice->bias + channel, LANES);
-    for (int y = 0; y < taps; y++, input += slice->row_step) {
+    const float *filter = in_register(slice->filter + channel);
+    input = in_register(input + channel);
+#pragma GCC unroll 1
+    for (int y = 0; y < taps; y++) {
         Vector weights[MAX_STRIP_TAPS];
         UNROLL (tap, 0, taps)
-            weights[tap] = load(slice->filter + (y * taps + tap) * PANEL_WIDTH + channel, LANES);
-        add_slice_row(sums, input + channel, weights, taps, stride);
+            weights[tap] = load(filter + tap * PANEL_WIDTH, LANES);
+        add_slice_row(sums, input, weights, taps, stride);
+        input = in_register(input + slice->row_step);
+        filter = in_register(filter + taps * PANEL_WIDTH);
     }
     UNROLL (p, 0, SLICE_STRIP) {
         if (p < pixels)

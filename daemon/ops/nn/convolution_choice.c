@@ -46,7 +46,7 @@ static bool beats_onednn(const Convolution *convolution, const Preparation *prep
 
 // NULL leaves it to the order of `methods`.
 static const char *method_by_rule(const Convolution *convolution, const Preparation *preparation) {
-    // 1.9 to 3.3; it needs the filter beforehand.
+    // 1.2 to 3.5; it needs the filter beforehand.
     if (winograd_convolution.suits(convolution) &&
         input_packs_once(preparation, CONVOLUTION_FILTER))
         return winograd_convolution.name;

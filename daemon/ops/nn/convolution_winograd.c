@@ -14,8 +14,7 @@
 
 enum {
     CHANNEL_MULTIPLE = 16, // whole vectors on any CPU
-    MIN_CHANNELS = 32,
-    MIN_TILES = 36, // with fewer, fetching the enlarged weights takes what is saved
+    MIN_TILES = 36,        // with fewer, fetching the enlarged weights takes what is saved
     MIN_TILES_PER_THREAD = 24,
     MAX_WEIGHTS = 4 << 20,    // once enlarged
     CHUNK_ELEMENTS = 1 << 18, // in the planes of the tiles that are worked on together
@@ -59,7 +58,6 @@ static bool suits(const Convolution *convolution) {
             return false;
     }
     return window->rank == 2 && convolution->groups == 1 &&
-           min64(window->channels, convolution->filters) >= MIN_CHANNELS &&
            window->channels % CHANNEL_MULTIPLE == 0 &&
            convolution->filters % CHANNEL_MULTIPLE == 0 && choose_size(convolution) > 0 &&
            direct_convolution.suits(convolution);

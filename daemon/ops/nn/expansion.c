@@ -14,8 +14,8 @@ enum {
     MIN_BAND_ROWS = 4,            // of the output; neighbouring bands both compute the rows between
     MIN_PIXELS_TO_SHARE = 14 * 28, // for each thread; threads share a smaller image by slices
     MAX_PROJECTED_FLOATS = 64 * 1024,
-    MIN_PROJECTED_ROWS = 7,
-    MANY_IMAGES = 8, // for each thread
+    PROJECTED_ROWS = 7,      // at least
+    MIN_PROJECTED_BANDS = 4, // for each thread
 };
 
 static bool is_pointwise(const Convolution *convolution) {
@@ -52,17 +52,13 @@ bool expansion_suits(const ExpansionRecipe *recipe) {
            width->input <= MAX_WIDTH;
 }
 
-static bool batch_shares_evenly(int64_t batch, int threads) {
-    return batch % threads == 0 || batch >= MANY_IMAGES * (int64_t)threads;
-}
-
-// Threads then share the work by bands alone.
+// Threads then share the work by bands alone. With few of those, they wait for the slowest.
 bool expansion_can_project(const ExpansionRecipe *recipe, int threads) {
     const Convolution *third = &recipe->projection.convolution;
     const Window *window = &third->window;
+    int64_t bands = window->batch * divide_up(window->axes[HEIGHT].input, PROJECTED_ROWS);
     return is_pointwise(third) && third->filters > 0 &&
-           (batch_shares_evenly(window->batch, threads) ||
-            window->axes[HEIGHT].input >= (int64_t)threads * MIN_PROJECTED_ROWS);
+           (threads == 1 || bands >= (int64_t)threads * MIN_PROJECTED_BANDS);
 }
 
 static bool has_projection(int in_count) {
@@ -94,13 +90,11 @@ static void choose_bands(Expansion *e, int threads) {
     int64_t most_inputs = min64(MAX_BAND_PIXELS, MAX_BAND_FLOATS / e->depth) / width->input;
     int64_t most_rows = max64((most_inputs - height->size) / height->stride + 1, MIN_BAND_ROWS);
     int64_t bands = most_inputs >= height->input ? 1 : divide_up(height->output, most_rows);
-    bool is_large = window_input_pixels(&e->window) >= threads * MIN_PIXELS_TO_SHARE;
     if (e->projects) {
         int64_t rows = MAX_PROJECTED_FLOATS / (width->output * e->window.channels);
-        bands = max64(bands, divide_up(height->output, max64(rows, MIN_PROJECTED_ROWS)));
+        bands = max64(bands, divide_up(height->output, max64(rows, PROJECTED_ROWS)));
     }
-    if (e->projects ? !batch_shares_evenly(e->window.batch, threads)
-                    : is_large && e->window.batch == 1)
+    if (window_input_pixels(&e->window) >= threads * MIN_PIXELS_TO_SHARE && e->window.batch == 1)
         bands = divide_up(bands, threads) * threads;
     e->band_rows = max64(divide_up(height->output, bands), min64(height->output, MIN_BAND_ROWS));
     e->bands = divide_up(height->output, e->band_rows);
