@@ -17,6 +17,8 @@ int lane_send(Lane *lane, const void *message, size_t size, int descriptor) {
         return -EMSGSIZE;
     bool fits = size <= LANE_CAPACITY && descriptor < 0;
     uint32_t state = lane->end ^ LANE_TURN;
+    if (lane->end == LANE_DAEMON && lane->spinner.in_crowd)
+        state |= LANE_CROWD;
     if (fits) {
         memcpy(lane->mailbox->message, message, size);
         state |= (uint32_t)size << LANE_SIZE_SHIFT;
@@ -61,6 +63,8 @@ int lane_receive_without_spinning(Lane *lane, Frame *frame) {
             return error;
         state = load_state(lane);
     }
+    if (lane->end == LANE_CLIENT)
+        lane->spinner.in_crowd = state & LANE_CROWD;
     return copy_message(lane, state, frame);
 }
 

@@ -37,7 +37,9 @@ typedef enum LaneEnd {
 enum {
     LANE_TURN = 1 << 0,   // the LaneEnd that may send
     LANE_ASLEEP = 1 << 1, // the other end is blocked on the socket
-    LANE_SIZE_SHIFT = 8,  // the bits from here up are the size of `message`
+    LANE_CROWD =
+        1 << 2, // advice from the daemon: it is briskly serving many lanes, so keep yielding
+    LANE_SIZE_SHIFT = 8, // the bits from here up are the size of `message`
 
     LANE_MAILBOX_SIZE = 65536,
     LANE_MESSAGE_OFFSET = 64,

@@ -15,6 +15,7 @@ enum {
     SPIN_NS = 100 * 1000,
     // Among dozens of clients one yield outlasts that, and the peer may not have had its turn.
     MIN_YIELDS = 4,
+    MIN_YIELDS_IN_CROWD = 32,
     // Yields that last this long gave whole time slices to a thread that computes. A sleeper would
     // have been woken ahead of that thread, so the next waits sleep.
     COSTLY_YIELD_NS = 3000 * 1000,
@@ -52,14 +53,14 @@ typedef struct Wait {
     bool is_over;
 } Wait;
 
-// Returns how long it waited.
-static int64_t spin_for(Wait *wait, int64_t limit_ns, bool yielding) {
+// Returns how long it waited. It only watches if `min_yields` is 0.
+static int64_t spin_for(Wait *wait, int64_t limit_ns, int min_yields) {
     int64_t start = now_ns();
     int64_t waited = 0;
     for (int looks = 1; !wait->is_over; looks++) {
-        if (waited >= (yielding && looks <= MIN_YIELDS ? COSTLY_YIELD_NS : limit_ns))
+        if (waited >= (looks <= min_yields ? COSTLY_YIELD_NS : limit_ns))
             break;
-        if (yielding)
+        if (min_yields > 0)
             sched_yield();
         waited = now_ns() - start;
         wait->is_over = wait->has_come(wait->context);
@@ -72,13 +73,15 @@ bool spin_until(Spinner *spinner, SpinCondition *has_come, void *context) {
     Wait wait = {has_come, context, has_come(context)};
     if (!wait.is_over && backoff_allows(&spinner->watching)) {
         // A watch that fails costs little, so one that succeeds makes up for any number of those.
-        if (spin_for(&wait, WATCH_NS, false) < WATCH_NS)
+        if (spin_for(&wait, WATCH_NS, 0) < WATCH_NS)
             spinner->watching = (Backoff){0};
         else
             backoff_record(&spinner->watching, false, MAX_SKIPPED_WATCHES);
     }
-    if (!wait.is_over && backoff_allows(&spinner->yielding))
-        backoff_record(&spinner->yielding, spin_for(&wait, SPIN_NS, true) < COSTLY_YIELD_NS,
+    if (!wait.is_over && spinner->in_crowd)
+        spin_for(&wait, SPIN_NS, MIN_YIELDS_IN_CROWD);
+    else if (!wait.is_over && backoff_allows(&spinner->yielding))
+        backoff_record(&spinner->yielding, spin_for(&wait, SPIN_NS, MIN_YIELDS) < COSTLY_YIELD_NS,
                        MAX_SKIPPED_YIELDS);
     return wait.is_over;
 }

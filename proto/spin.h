@@ -13,6 +13,9 @@ typedef struct Backoff {
 typedef struct Spinner {
     Backoff watching; // spinning without yielding
     Backoff yielding;
+    // Set by its owner. Many others wait likewise, so a long yield has gone to them and to no
+    // computing thread, and to wake them all would take longer than their runs.
+    bool in_crowd;
 } Spinner;
 
 typedef bool SpinCondition(void *context);

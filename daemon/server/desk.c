@@ -9,6 +9,10 @@ enum {
     HELD_UP_NS = 1000 * 1000,
     // Only a thread that sleeps on a lane's socket learns that it has closed.
     QUIET_NS = 10 * 1000 * 1000,
+    // A crowd is so many lanes, served at a pace that no computing thread beside them would allow.
+    MIN_CROWD = 8,
+    CROWD_SAMPLE = 1024, // requests
+    CROWD_SAMPLE_NS = CROWD_SAMPLE * 25 * 1000,
 };
 
 typedef struct Queue {
@@ -33,6 +37,9 @@ struct Desk {
     const Clerk *clerk;
     uint64_t looks;
     int64_t last_arrival;
+    uint64_t arrivals;
+    int64_t sample_start;
+    bool is_crowded;
     bool has_deputy; // a resting thread that checks on the clerk
     _Atomic int visitors;
 };
@@ -136,14 +143,26 @@ static Visitor *await_work(Desk *desk) {
     }
     Visitor *visitor = pop(&desk->dismissed);
     visitor->desk = NULL;
+    visitor->lane.spinner.in_crowd = false;
     desk->visitors--;
     return visitor;
+}
+
+static void count_arrival(Desk *desk, int64_t now) {
+    desk->last_arrival = now;
+    bool is_brisk = now - desk->sample_start < CROWD_SAMPLE_NS;
+    if (is_brisk && ++desk->arrivals < CROWD_SAMPLE)
+        return;
+    desk->is_crowded = is_brisk && desk->visitors >= MIN_CROWD;
+    desk->sample_start = now;
+    desk->arrivals = 0;
 }
 
 static Visitor *arrive(Desk *desk, Visitor *visitor) {
     visitor->arrival = monotonic_ns();
     LOCKED(&desk->lock);
-    desk->last_arrival = visitor->arrival;
+    count_arrival(desk, visitor->arrival);
+    self.spinner.in_crowd = visitor->lane.spinner.in_crowd = desk->is_crowded;
     push(&desk->watched, visitor);
     return await_work(desk);
 }
@@ -171,6 +190,7 @@ void desk_leave(Visitor *visitor) {
     Desk *desk = take_pointer(&visitor->desk);
     if (!desk)
         return;
+    visitor->lane.spinner.in_crowd = false;
     desk->visitors--;
     LOCKED(&desk->lock);
     if (desk->clerk == &self) {

@@ -91,10 +91,15 @@ def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> list[
 
 
 def main() -> None:
-    options = contenders.argument_parser(__doc__).parse_args()
+    parser = contenders.argument_parser(__doc__)
+    parser.add_argument("--only", choices=[build.__name__ for build in SIZES], action="append")
+    parser.add_argument("--scale", type=int, default=1, help="of the sizes")
+    options = parser.parse_args()
     print(f"{'':<22}{'to the first answer':>20}{'a later run':>14}{'peak memory':>14}")
     for build, base in SIZES.items():
-        sizes = [base, 10 * base]
+        if options.only and build.__name__ not in options.only:
+            continue
+        sizes = [options.scale * base, 10 * options.scale * base]
         rows = measure_sizes(build, sizes, options)
         for size, (first, run, memory) in zip(sizes, rows, strict=True):
             label = f"{build.__name__} {size:,}"

@@ -27,6 +27,27 @@ START_TEST(a_lane_works_awake_and_asleep) {
 }
 END_TEST
 
+// Whether a crowd forms depends on the machine's pace, so this plays both ends.
+START_TEST(the_daemon_tells_of_a_crowd_and_a_client_cannot) {
+    static Mailbox mailbox;
+    Lane client, daemon;
+    Frame frame = {0};
+    lane_init(&client, LANE_CLIENT, &mailbox, -1);
+    lane_init(&daemon, LANE_DAEMON, &mailbox, -1);
+    for (int i = 0; i < 4; i++) {
+        ck_assert_int_eq(lane_send(&client, "ask", 3, -1), 0);
+        mailbox.state |= LANE_CROWD;
+        daemon.spinner.in_crowd = i % 2;
+        ck_assert_int_eq(lane_receive(&daemon, &frame), 0);
+        ck_assert_int_eq(lane_send(&daemon, "reply", 5, -1), 0);
+        ck_assert_int_eq(lane_receive(&client, &frame), 0);
+        ck_assert_uint_eq(frame.size, 5);
+        ck_assert_int_eq(client.spinner.in_crowd, i % 2);
+    }
+    frame_done(&frame);
+}
+END_TEST
+
 START_TEST(messages_of_any_size_pass) {
     static uint8_t text[LANE_CAPACITY];
     for (size_t i = 0; i < sizeof text; i++)
@@ -203,6 +224,7 @@ Suite *test_suite(void) {
     TCase *tests = NULL;
     Suite *suite = suite_with_daemon("server/lanes", &tests);
     tcase_add_test(tests, a_lane_works_awake_and_asleep);
+    tcase_add_test(tests, the_daemon_tells_of_a_crowd_and_a_client_cannot);
     tcase_add_test(tests, messages_of_any_size_pass);
     tcase_add_test(tests, a_request_waits_for_the_notice_that_it_follows);
     tcase_add_test(tests, a_cancel_reaches_a_lane_early_or_late);
