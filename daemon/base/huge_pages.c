@@ -14,6 +14,7 @@ static struct {
     pthread_mutex_t lock;
     char *next;
     size_t size;
+    size_t pieces; // that are in use, from any mapping
 } stretch = {PTHREAD_MUTEX_INITIALIZER};
 
 static bool map_stretch(size_t needed) {
@@ -41,6 +42,7 @@ void *huge_pages_take(size_t size) {
     if (memory) {
         stretch.next += size;
         stretch.size -= size;
+        stretch.pieces++;
     }
     pthread_mutex_unlock(&stretch.lock);
     return memory;
@@ -50,4 +52,11 @@ void *huge_pages_take(size_t size) {
 void huge_pages_return(void *memory, size_t size) {
     if (munmap(memory, in_whole_pages(size)) < 0)
         madvise(memory, in_whole_pages(size), MADV_DONTNEED);
+    pthread_mutex_lock(&stretch.lock);
+    // The rest of the latest huge page is in memory too.
+    if (--stretch.pieces == 0 && munmap(stretch.next, stretch.size) == 0) {
+        stretch.next = NULL;
+        stretch.size = 0;
+    }
+    pthread_mutex_unlock(&stretch.lock);
 }

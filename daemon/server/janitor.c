@@ -29,13 +29,8 @@ static void tune_malloc(void) {
     mallopt(M_TRIM_THRESHOLD, KEPT_AT_HEAP_TOP);
 }
 
-static void trim_heap(void *context) {
-    (void)context;
-    malloc_trim(0);
-}
-
 static Chore *next_chore(void) {
-    static Chore trim = {.run = trim_heap};
+    static Chore trim; // has nothing to run
     LOCKED(&janitor.lock);
     while (!janitor.chores && !janitor.stopping)
         if (!wait_until(&janitor.wake, &janitor.lock, janitor.trim_time)) {
@@ -49,9 +44,19 @@ static Chore *next_chore(void) {
 }
 
 static void do_chores(void *context) {
-    (void)context;
-    for (Chore *chore; (chore = next_chore());)
-        chore->run(chore->context);
+    bool has_freed = false;
+    for (Chore *chore; (chore = next_chore());) {
+        if (chore->run) {
+            chore->run(chore->context);
+            has_freed = true;
+            continue;
+        }
+        malloc_trim(0);
+        if (has_freed && thread_hand_on("tfd-janitor", do_chores, context)) {
+            janitor_trim_soon(); // for what this thread's end frees
+            return;
+        }
+    }
 }
 
 Status *janitor_start(void) {

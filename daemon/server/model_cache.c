@@ -150,10 +150,12 @@ static bool await_evictions(Entries *evicted) {
 }
 
 static void keep_within_limits(void *context) {
-    (void)context;
     Entries evicted = TAILQ_HEAD_INITIALIZER(evicted);
-    while (await_evictions(&evicted))
+    while (await_evictions(&evicted)) {
         free_entries(&evicted);
+        if (thread_hand_on("tfd-models", keep_within_limits, context))
+            return;
+    }
 }
 
 // One thread at a time, so that none finds nothing to drop while the memory is on its way back.

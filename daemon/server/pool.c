@@ -113,14 +113,22 @@ static void leave_place(Job *job) {
     count_started(job, -1);
 }
 
-// `first` is NULL for the thread that stays.
 static void run_jobs(void *first) {
-    for (Job *job = first ? first : next_job(true); job; job = next_job(!first)) {
+    for (Job *job = first; job; job = next_job(false)) {
         job->run(job->context);
         leave_place(job);
         job->finish(job->context);
     }
     janitor_trim_soon(); // malloc takes back this thread's cached blocks, which pin whole pages
+}
+
+// There is always one thread, even when no other can be started.
+static void stand_by(void *context) {
+    for (Job *job; (job = next_job(true));) {
+        run_jobs(job);
+        if (thread_hand_on("tfd-run", stand_by, context))
+            return;
+    }
 }
 
 static bool give_to_thread(Job *job) {
@@ -157,7 +165,7 @@ static void start_jobs(void) {
 }
 
 Status *pool_start(void) {
-    return thread_start("tfd-run", run_jobs, NULL);
+    return thread_start("tfd-run", stand_by, NULL);
 }
 
 void pool_stop(void) {

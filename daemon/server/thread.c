@@ -76,6 +76,13 @@ Status *thread_start(const char *name, void (*work)(void *context), void *contex
     return NULL;
 }
 
+bool thread_hand_on(const char *name, void (*work)(void *context), void *context) {
+    Status *status = thread_start(name, work, context);
+    bool started = !status;
+    status_free(status);
+    return started;
+}
+
 bool threads_wait(int64_t deadline) {
     LOCKED(&threads.lock);
     while (threads.count > 0)

@@ -25,6 +25,10 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
 // Calls `work(context)` on a new thread. `name` is a literal of at most 15 bytes.
 Status *thread_start(const char *name, void (*work)(void *context), void *context);
 
+// The same, for a thread that would never end, which should return if this succeeds. malloc keeps a
+// thread's last small blocks until it ends, and each holds on to a page of an otherwise empty heap.
+bool thread_hand_on(const char *name, void (*work)(void *context), void *context);
+
 // Waits until all of those threads have ended, destructors included. False if `deadline` comes
 // first.
 bool threads_wait(int64_t deadline);

@@ -23,10 +23,9 @@ enum {
     MIN_KILLS = 2,
     // Spare threads end after 10 s.
     REST_MS = 12 * 1000,
-    // The C library keeps the stacks of some threads that have ended, and oneDNN the code of its
-    // last 64 primitives. Which those are is chance, as are how the heap's remains lie on its
-    // pages, and how much of the latest huge page is left.
-    MEMORY_SLACK_KIB = 4096,
+    // The C library keeps the stacks of some threads that have ended, and the loop's last small
+    // blocks. How many pages those hold on to is chance.
+    MEMORY_SLACK_KIB = 2048,
     MAPPING_SLACK = 32,
 };
 
@@ -188,8 +187,8 @@ static void assert_no_growth(Footprint start, Footprint warm, Footprint end) {
     ck_assert_int_eq(end.descriptors, start.descriptors);
     if (IS_SANITIZED)
         return;
-    ck_assert_int_le(end.memory_kib, warm.memory_kib + MEMORY_SLACK_KIB);
-    ck_assert_int_le(end.mappings, warm.mappings + MAPPING_SLACK);
+    ck_assert_int_le(end.memory_kib, start.memory_kib + MEMORY_SLACK_KIB);
+    ck_assert_int_le(end.mappings, start.mappings + MAPPING_SLACK);
 }
 
 static void print_tallies(void) {
@@ -225,8 +224,8 @@ static void prepare(void) {
     worker = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
 }
 
-// Killing a worker would hide its leaks, so the last one has most of the time to itself. What it
-// sets up on first use is there by the end of its first phase.
+// Killing a worker would hide its leaks, so the last one has most of the time to itself. Its team
+// has started by the end of its first phase.
 START_TEST(nothing_is_wrong_or_hangs_or_is_left) {
     prepare();
     Level start = weigh();
