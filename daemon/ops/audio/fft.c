@@ -147,7 +147,8 @@ static bool has_small_factors(int64_t length) {
     return length == 1;
 }
 
-static void run_passes(const Fft *fft, Signals signals) {
+// The result is in `signals` or in their work memory.
+static Signals run_passes(const Fft *fft, Signals signals) {
     int64_t count = fft->length * signals.lanes;
     Signals from = signals, to = {signals.work, signals.work + count + GAP};
     for (int64_t left = fft->length, done = 1, radix; (radix = next_radix(left)) != 0;) {
@@ -158,10 +159,7 @@ static void run_passes(const Fft *fft, Signals signals) {
         from = pass.to;
         to = pass.from;
     }
-    if (from.real != signals.real) {
-        memcpy(signals.real, from.real, count * sizeof(double));
-        memcpy(signals.imaginary, from.imaginary, count * sizeof(double));
-    }
+    return from;
 }
 
 static void multiply_samples(Signals target, Signals source, const Complex *by, int64_t length) {
@@ -201,7 +199,10 @@ VECTOR_CLONES static void run_halves(const Fft *fft, Signals signals) {
             packed.real[k * lanes + l] = signals.real[2 * k * lanes + l];
             packed.imaginary[k * lanes + l] = signals.real[(2 * k + 1) * lanes + l];
         }
-    fft_forward(fft->inner, packed);
+    if (fft->inner->method == METHOD_PASSES)
+        packed = run_passes(fft->inner, packed);
+    else
+        run_convolution(fft->inner, packed);
     for (int64_t k = 0; k <= half; k++) {
         int64_t bin = (k == half ? 0 : k) * lanes, mirror = (k == 0 ? 0 : half - k) * lanes;
         Complex root = fft->factors[k];
@@ -219,7 +220,15 @@ void fft_forward(const Fft *fft, Signals signals) {
     }
     if (fft->is_real)
         memset(signals.imaginary, 0, fft->length * signals.lanes * sizeof(double));
-    (fft->method == METHOD_PASSES ? run_passes : run_convolution)(fft, signals);
+    if (fft->method == METHOD_CONVOLUTION) {
+        run_convolution(fft, signals);
+        return;
+    }
+    Signals result = run_passes(fft, signals);
+    if (result.real != signals.real) {
+        memcpy(signals.real, result.real, fft->length * signals.lanes * sizeof(double));
+        memcpy(signals.imaginary, result.imaginary, fft->length * signals.lanes * sizeof(double));
+    }
 }
 
 void fft_inverse(const Fft *fft, Signals signals) {

@@ -10,6 +10,10 @@
 
 #define ENERGY_FLOOR 1e-12
 
+enum {
+    FRAMES = 4 // at a time
+};
+
 typedef struct Mfcc {
     double lowest, highest; // in hertz
     int64_t filters, coefficients;
@@ -108,44 +112,57 @@ static Status *update_filterbank(Call *call) {
     return NULL;
 }
 
+// A filter's sum is short and serial, so vectors run across frames.
+typedef double Frames __attribute__((vector_size(FRAMES * sizeof(double))));
+
 // `energies` has a spare place at each end.
-VECTOR_CLONES static void filter_frame(const Mfcc *mfcc, const Filterbank *bank,
-                                       const float *powers, double *magnitudes, double *energies) {
-    for (int64_t bin = bank->first; bin < bank->end; bin++)
-        magnitudes[bin] = sqrt((double)powers[bin]);
-    memset(energies - 1, 0, (mfcc->filters + 2) * sizeof(double));
+VECTOR_CLONES static void filter_frames(const Mfcc *mfcc, const Filterbank *bank,
+                                        const float *const *powers, Frames *energies) {
+    memset(energies - 1, 0, (mfcc->filters + 2) * sizeof *energies);
     for (int64_t bin = bank->first; bin < bank->end;) {
         int64_t filter = bank->shares[bin].upper_filter;
-        double lower = energies[filter - 1], upper = 0;
+        Frames lower = energies[filter - 1], upper = {0};
         for (; bin < bank->end && bank->shares[bin].upper_filter == filter; bin++) {
-            double share = magnitudes[bin] * bank->shares[bin].lower_weight;
+            Frames magnitudes = {powers[0][bin], powers[1][bin], powers[2][bin], powers[3][bin]};
+            for (int i = 0; i < FRAMES; i++)
+                magnitudes[i] = sqrt(magnitudes[i]);
+            Frames share = magnitudes * bank->shares[bin].lower_weight;
             lower += share;
-            upper += magnitudes[bin] - share;
+            upper += magnitudes - share;
         }
         energies[filter - 1] = lower;
         energies[filter] = upper;
     }
 }
 
-VECTOR_CLONES static void convert_frames(const void *context, void *memory, int64_t begin,
-                                         int64_t end) {
+VECTOR_CLONES static void transform_energies(const Mfcc *mfcc, Frames *energies, Frames *sums) {
+    for (int64_t f = 0; f < mfcc->filters; f++)
+        for (int i = 0; i < FRAMES; i++)
+            energies[f][i] = log(energies[f][i] < ENERGY_FLOOR ? ENERGY_FLOOR : energies[f][i]);
+    memset(sums, 0, mfcc->coefficients * sizeof *sums);
+    const double *cosines = mfcc->cosines.data;
+    for (int64_t f = 0; f < mfcc->filters; f++) {
+        Frames level = energies[f];
+        for (int64_t c = 0; c < mfcc->coefficients; c++)
+            sums[c] += level * *cosines++;
+    }
+}
+
+static void convert_frames(const void *context, void *memory, int64_t begin, int64_t end) {
     const Call *call = context;
     const Mfcc *mfcc = call->state;
     const Filterbank *bank = *call->local;
     int64_t count = mfcc->coefficients;
-    double *sums = memory, *magnitudes = sums + count, *energies = magnitudes + bank->bins + 1;
-    for (int64_t frame = begin; frame < end; frame++) {
-        filter_frame(mfcc, bank, (const float *)call->in[0]->data + frame * bank->bins, magnitudes,
-                     energies);
-        memset(sums, 0, count * sizeof(double));
-        for (int64_t f = 0; f < mfcc->filters; f++) {
-            double level = log(energies[f] < ENERGY_FLOOR ? ENERGY_FLOOR : energies[f]);
-            const double *cosines = (const double *)mfcc->cosines.data + f * count;
+    Frames *sums = memory, *energies = sums + count + 1;
+    for (int64_t first = begin; first < end; first += FRAMES) {
+        const float *powers[FRAMES];
+        for (int i = 0; i < FRAMES; i++)
+            powers[i] = (const float *)call->in[0]->data + min64(first + i, end - 1) * bank->bins;
+        filter_frames(mfcc, bank, powers, energies);
+        transform_energies(mfcc, energies, sums);
+        for (int i = 0; i < min64(FRAMES, end - first); i++)
             for (int64_t c = 0; c < count; c++)
-                sums[c] += level * cosines[c];
-        }
-        for (int64_t c = 0; c < count; c++)
-            ((float *)call->out[0]->data)[frame * count + c] = (float)sums[c];
+                ((float *)call->out[0]->data)[(first + i) * count + c] = (float)sums[c][i];
     }
 }
 
@@ -158,10 +175,10 @@ static Status *run_mfcc(Call *call) {
         memset(call->out[0]->data, 0, tensor_bytes(call->out[0]));
         return NULL;
     }
-    size_t doubles = mfcc->coefficients + bank->bins + mfcc->filters + 2;
+    size_t vectors = mfcc->coefficients + mfcc->filters + 2;
     return parallel_for_with_memory(call->host->cancel, shape_product(&call->out[0]->shape, 0, 2),
                                     4 * bank->bins + mfcc->filters * (mfcc->coefficients + 16),
-                                    doubles * sizeof(double), convert_frames, call);
+                                    vectors * sizeof(Frames), convert_frames, call);
 }
 
 const Op mfcc_ops[] = {
