@@ -143,3 +143,46 @@ def shared_weights(draw: Draw) -> Cases:
         second = tf.matmul(first, weights, transpose_b=True) * _weights(draw, 3) + first
         g.run(second @ weights, weights)
     yield g.within(1e-4)
+
+
+def mobile_blocks(draw: Draw) -> Cases:
+    """Tall images, so that even many threads have bands enough to take the last layer in."""
+
+    def layer(x: Tensor, size: int, stride: int, filters: int) -> Tensor:
+        conv = tf.nn.conv2d if filters else tf.nn.depthwise_conv2d
+        weights = _weights(draw, size, size, x.shape[-1], filters or 1) / size
+        return _batch_norm(draw, conv(x, weights, [1, stride, stride, 1], "SAME"))
+
+    for _ in range(6):
+        with graph(draw, "widening, a depthwise convolution and narrowing") as g:
+            first = tf.tile(_feed(g, draw.integer(1, 2), 13, 3, 3), [1, 18, 1, 1])
+            size, stride = draw.choice([(1, 1), (1, 1), (3, 1), (3, 2)])
+            x = draw.choice(ACTIVATIONS)(layer(first, size, stride, draw.choice([5, 18])))
+            x = draw.choice(ACTIVATIONS)(layer(x, draw.choice([3, 5]), draw.choice([1, 1, 2]), 0))
+            y = layer(x, 1, 1, 3)
+            y = y + first if y.shape == first.shape else y
+            g.run(y[:, ::11])
+            g.run(y[:, -2:], x[:, 7])
+        yield g.within(1e-4, 1e-4)
+
+
+def slopes_below_zero(draw: Draw) -> Cases:
+    """Some slopes enlarge the product, which only the second Select takes."""
+    for select in tf.compat.v1.where, tf.where:
+        for slopes in [], [3], [2, 1], [2, 1, 3]:
+            for declared in [2, 3], [None, 3]:
+                with graph(draw, "a PReLU") as g:
+                    x = g.input(fed(draw.values("float32", [2, 3], special=True), declared))
+                    alpha = g.input(fed(draw.values("float32", slopes), None))
+                    g.run(select(x > 0, x, alpha * x))
+                    g.run(select(x > 1, x, x * alpha), select(x > 0, -x, x * alpha))
+                yield g
+
+
+def repeated_strings(draw: Draw) -> Cases:
+    with graph(draw, "the same work on strings, and nearly the same") as g:
+        words = g.input(fed([b"a", b"", b"bc", b"a"], [4]))
+        masks = [tf.not_equal(words, other) for other in ("", "", "a")]
+        joined = [tf.strings.join([words, words], gap) for gap in ("", "-", "-")]
+        g.run(*(tf.boolean_mask(text, mask) for text, mask in zip(joined, masks, strict=True)))
+    yield g
