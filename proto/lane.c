@@ -59,6 +59,8 @@ int lane_receive_without_spinning(Lane *lane, Frame *frame) {
                                                 memory_order_acquire, memory_order_acquire);
     if (asleep || state >> LANE_SIZE_SHIFT == 0) {
         int error = frame_receive(lane->socket, 0, frame);
+        if (frame->size > 0 && lane->end == LANE_CLIENT)
+            lane->spinner.in_crowd = false;
         if (error || frame->size > 0)
             return error;
         state = load_state(lane);

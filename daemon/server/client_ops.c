@@ -118,8 +118,7 @@ static Status *define(ClientOp *op, const Tfd__RegisterOp *request) {
 static Status *check_custom_name(const char *name) {
     const Signature *signature = NULL;
     TRY(signature_find(name, &signature));
-    // The planner has a few ops of its own, which TensorFlow lacks.
-    if (signature || op_find(name))
+    if (signature)
         return status_new(CODE_ALREADY_EXISTS, "'%s' is a built-in op, which cannot be replaced",
                           name);
     return NULL;

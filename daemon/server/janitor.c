@@ -52,7 +52,7 @@ static void do_chores(void *context) {
             continue;
         }
         malloc_trim(0);
-        if (has_freed && thread_hand_on("tfd-janitor", do_chores, context)) {
+        if (has_freed && thread_try_start("tfd-janitor", do_chores, context)) {
             janitor_trim_soon(); // for what this thread's end frees
             return;
         }

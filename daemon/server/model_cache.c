@@ -153,7 +153,7 @@ static void keep_within_limits(void *context) {
     Entries evicted = TAILQ_HEAD_INITIALIZER(evicted);
     while (await_evictions(&evicted)) {
         free_entries(&evicted);
-        if (thread_hand_on("tfd-models", keep_within_limits, context))
+        if (thread_try_start("tfd-models", keep_within_limits, context))
             return;
     }
 }

@@ -122,11 +122,11 @@ static void run_jobs(void *first) {
     janitor_trim_soon(); // malloc takes back this thread's cached blocks, which pin whole pages
 }
 
-// There is always one thread, even when no other can be started.
+// There is always one thread, even when no other can be started. It ends only for a successor.
 static void stand_by(void *context) {
     for (Job *job; (job = next_job(true));) {
         run_jobs(job);
-        if (thread_hand_on("tfd-run", stand_by, context))
+        if (thread_try_start("tfd-run", stand_by, context))
             return;
     }
 }
@@ -139,10 +139,7 @@ static bool give_to_thread(Job *job) {
         pthread_cond_signal(&thread->wake);
         return true;
     }
-    Status *status = thread_start("tfd-run", run_jobs, job);
-    bool started = !status;
-    status_free(status);
-    return started;
+    return thread_try_start("tfd-run", run_jobs, job);
 }
 
 static void put_back(Job *job, Job **link) {

@@ -76,7 +76,7 @@ Status *thread_start(const char *name, void (*work)(void *context), void *contex
     return NULL;
 }
 
-bool thread_hand_on(const char *name, void (*work)(void *context), void *context) {
+bool thread_try_start(const char *name, void (*work)(void *context), void *context) {
     Status *status = thread_start(name, work, context);
     bool started = !status;
     status_free(status);

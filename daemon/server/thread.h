@@ -25,9 +25,11 @@ bool wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadl
 // Calls `work(context)` on a new thread. `name` is a literal of at most 15 bytes.
 Status *thread_start(const char *name, void (*work)(void *context), void *context);
 
-// The same, for a thread that would never end, which should return if this succeeds. malloc keeps a
-// thread's last small blocks until it ends, and each holds on to a page of an otherwise empty heap.
-bool thread_hand_on(const char *name, void (*work)(void *context), void *context);
+// The same, for a caller that can do without.
+//
+// A thread that would never end uses this to start its successor, once it has freed much. malloc
+// keeps a thread's last small blocks until it ends, and each holds on to a page of the heap.
+bool thread_try_start(const char *name, void (*work)(void *context), void *context);
 
 // Waits until all of those threads have ended, destructors included. False if `deadline` comes
 // first.

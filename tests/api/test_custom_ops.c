@@ -105,6 +105,38 @@ START_TEST(no_op_can_be_shadowed) {
 }
 END_TEST
 
+static const char *const planners_names[] = {
+    "FusedExpansion", "FusedPRelu", "FusedConv2D", "FusedGelu", "Pointwise", "Attention", "GetRow",
+};
+
+static TF_Output add_convolution(TF_Graph *graph, const char *name, TF_Output x, TF_Output filter) {
+    TF_OperationDescription *description = begin_unary(graph, "Conv2D", name, x);
+    TF_AddInput(description, filter);
+    TF_SetAttrIntList(description, "strides", DIMS(1, 1, 1, 1));
+    TF_SetAttrString(description, "padding", "SAME", 4);
+    return finish_node(description);
+}
+
+START_TEST(the_planners_names_are_free_and_mean_nothing_to_it) {
+    register_float_op(planners_names[_i], compute_twice);
+    TF_Graph *graph = TF_NewGraph();
+    TF_Tensor *three = make_floats(FLOATS(3), DIMS(1, 1, 1, 1));
+    TF_OperationDescription *constant = TF_NewOperation(graph, "Const", "filter");
+    TF_SetAttrType(constant, "dtype", TF_FLOAT);
+    TF_SetAttrTensor(constant, "value", three, status);
+    TF_Output filter = finish_node(constant), x = add_feed(graph, "x", TF_FLOAT, DIMS(1, 1, 1, 1));
+    x = add_convolution(graph, "before", x, filter);
+    x = finish_node(begin_unary(graph, planners_names[_i], "custom", x));
+    finish_node(begin_unary(graph, "Relu", "y", add_convolution(graph, "after", x, filter)));
+    model = open_session_on(graph);
+    TF_Tensor *y = try_fetch(&model, "y", FEEDS({"x", three}), status);
+    assert_ok(status);
+    ck_assert_float_eq(*(float *)TF_TensorData(y), 3 * 3 * 2 * 3);
+    TF_DeleteTensor(y);
+    TF_DeleteTensor(three);
+}
+END_TEST
+
 // Processes
 
 static int ready[2], release[2];
@@ -525,6 +557,8 @@ Suite *test_suite(void) {
                         COUNT(mistakes));
     tcase_add_test(tcase, registering_needs_no_daemon);
     tcase_add_test(tcase, no_op_can_be_shadowed);
+    tcase_add_loop_test(tcase, the_planners_names_are_free_and_mean_nothing_to_it, 0,
+                        COUNT(planners_names));
     tcase_add_test(tcase, a_name_means_what_its_process_says);
     tcase_add_test(tcase, a_kernel_outlives_a_restart_and_a_fork);
     tcase_add_test(tcase, threads_share_one_kernel);

@@ -14,7 +14,7 @@ enum {
     MIN_BAND_ROWS = 4,            // of the output; neighbouring bands both compute the rows between
     MIN_PIXELS_TO_SHARE = 14 * 28, // for each thread; threads share a smaller image by slices
     MAX_PROJECTED_FLOATS = 64 * 1024,
-    PROJECTED_ROWS = 7,      // at least
+    PROJECTED_ROWS = 7,      // in a band, if that leaves enough of them
     MIN_PROJECTED_BANDS = 4, // for each thread
 };
 
@@ -61,14 +61,11 @@ bool expansion_can_project(const ExpansionRecipe *recipe, int threads) {
            (threads == 1 || bands >= (int64_t)threads * MIN_PROJECTED_BANDS);
 }
 
-static bool has_projection(int in_count) {
-    return in_count > EXPANSION_PROJECTION_WEIGHTS;
-}
-
 static Status *infer_expansion(Inference *inference) {
     const ExpansionRecipe *recipe = inference->op->data;
-    const Convolution *last = has_projection(inference->in_count) ? &recipe->projection.convolution
-                                                                  : &recipe->depthwise.convolution;
+    const Convolution *last = expansion_projects(inference->in_count)
+                                  ? &recipe->projection.convolution
+                                  : &recipe->depthwise.convolution;
     Shape *shape = &inference->out[0]->shape;
     *shape = window_output_shape(&last->window, last->filters);
     shape->dims[0] = shape_dim(&inference->in[EXPANSION_X]->shape, 0);
@@ -79,7 +76,7 @@ static double expansion_cost(const Inference *inference) {
     const ExpansionRecipe *recipe = inference->op->data;
     double flops = convolution_image_flops(&recipe->widening.convolution) +
                    convolution_image_flops(&recipe->depthwise.convolution);
-    if (has_projection(inference->in_count))
+    if (expansion_projects(inference->in_count))
         flops += convolution_image_flops(&recipe->projection.convolution);
     return flops * (double)inference->out[0]->shape.dims[0];
 }
@@ -93,6 +90,9 @@ static void choose_bands(Expansion *e, int threads) {
     if (e->projects) {
         int64_t rows = MAX_PROJECTED_FLOATS / (width->output * e->window.channels);
         bands = max64(bands, divide_up(height->output, max64(rows, PROJECTED_ROWS)));
+        if (threads > 1)
+            bands =
+                max64(bands, divide_up((int64_t)threads * MIN_PROJECTED_BANDS, e->window.batch));
     }
     if (window_input_pixels(&e->window) >= threads * MIN_PIXELS_TO_SHARE && e->window.batch == 1)
         bands = divide_up(bands, threads) * threads;
@@ -186,7 +186,7 @@ static Status *prepare_expansion(Preparation *preparation) {
         .window = recipe->depthwise.convolution.window,
         .first = recipe->widening.activator,
         .second = recipe->depthwise.activator,
-        .projects = has_projection(preparation->in_count),
+        .projects = expansion_projects(preparation->in_count),
     };
     e->widening.batch = e->window.batch = preparation->out[0]->shape.dims[0];
     e->depth = window_taps(&e->widening) * e->widening.channels;

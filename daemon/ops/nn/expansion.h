@@ -21,6 +21,10 @@ enum ExpansionInput {
     EXPANSION_MAX_INPUTS,
 };
 
+static inline bool expansion_projects(int in_count) {
+    return in_count > EXPANSION_PROJECTION_WEIGHTS;
+}
+
 typedef struct ExpansionLayer {
     Convolution convolution; // of known shapes; the op takes any size of batch
     Activator activator;

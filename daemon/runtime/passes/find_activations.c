@@ -1,6 +1,7 @@
-// Each library spells an activation in its own order of ops. So this does algebra and matches no
-// pattern: it follows each value that has the form plain(x) + factor(x) * gate(argument(x)), for
-// polynomials of low degree, and compares their coefficients with those of the activations.
+// Each library spells an activation in its own order of ops. So, except for PReLU, this does
+// algebra and matches no pattern: it follows each value that has the form plain(x) + factor(x) *
+// gate(argument(x)), for polynomials of low degree, and compares their coefficients with those of
+// the activations.
 #include <math.h>
 
 #include "base/util.h"
@@ -168,7 +169,7 @@ static bool stays_within(const Shape *slopes, const Shape *shape) {
     return true;
 }
 
-// The slopes of `x > 0 ? x : slopes * x`, which has no such form, or NULL.
+// The slopes of `x > 0 ? x : slopes * x`, or NULL.
 static Value *slopes_of(const Instr *instr) {
     if ((!has_type(instr, "Select") && !has_type(instr, "SelectV2")) || !is_pure(instr))
         return NULL;

@@ -53,7 +53,7 @@ static bool is_residual(Value *addend, const Instr *instr) {
 static Status *join_projection(void *context, Instr *instr) {
     Program *program = context;
     Instr *source = has_type(instr, FUSED_CONV) ? source_of(instr) : NULL;
-    if (!has_type(source, FUSED_EXPANSION) || source->in_count > EXPANSION_PROJECTION_WEIGHTS)
+    if (!source || !has_type(source, FUSED_EXPANSION) || expansion_projects(source->in_count))
         return NULL;
     if (instr->has_addend && !is_residual(instr->in[FUSED_ADDEND], instr))
         return NULL;

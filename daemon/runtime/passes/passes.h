@@ -33,7 +33,7 @@ Status *index_rows(Program *program, const Cancel *cancel);
 // does to its own.
 Status *hoist(Program *program, const Cancel *cancel);
 
-// Makes one op of GELU, swish and hard swish, however they are spelt.
+// Makes one op of GELU, swish and hard swish, however they are spelt, and of a PReLU by Select.
 Status *find_activations(Program *program, const Cancel *cancel);
 
 // Makes a MatMul of an Einsum with weights, and an Einsum of a product among transposes.

@@ -24,7 +24,7 @@ Status *visit_each(Program *program, const Cancel *cancel, Visitor *visit, void 
 
 bool has_type(const Instr *instr, const char *type) {
     return instr && instr->outlook == OUTLOOK_RUNS && instr->op->name[0] == type[0] &&
-           streq(instr->op->name, type);
+           streq(instr->op->name, type) && !instr_is(instr, OP_WAITS);
 }
 
 bool is_sum(const Instr *instr) {

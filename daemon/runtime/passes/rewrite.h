@@ -30,7 +30,8 @@ static inline bool run_together(const Instr *a, const Instr *b) {
     return a->guard == b->guard && a->loop == b->loop;
 }
 
-// These take NULL, and are false of an instruction that is known to fail.
+// These take NULL, and are false of an instruction that is known to fail or waits for its client. A
+// client's op may have the name of one of the planner's.
 bool has_type(const Instr *instr, const char *type);
 bool is_sum(const Instr *instr);
 // Its plain outputs depend on its plain inputs alone, and it does nothing else.

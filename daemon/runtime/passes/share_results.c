@@ -1,5 +1,6 @@
-// Each pure instruction is written out as a key of bytes, and one whose key has been seen before is
-// replaced. A small constant counts by its contents, since graphs have a new one for each use.
+// Each repeatable instruction is written out as a key of bytes, and one whose key has been seen
+// before is replaced. A small constant counts by its contents, since graphs have a new one for each
+// use.
 #include "base/map.h"
 #include "base/util.h"
 #include "runtime/passes/passes.h"

@@ -46,7 +46,10 @@ static bool is_convolution(const Instr *instr) {
 
 static bool has_light_weights(const Instr *instr) {
     int64_t moved = item_size(instr->in[FUSED_X]) + item_size(instr->out[0]);
-    return tensor_count(&instr->in[FUSED_WEIGHTS]->tensor) <= max64(moved, FEW_WEIGHTS);
+    int64_t weights = tensor_count(&instr->in[FUSED_WEIGHTS]->tensor);
+    if (has_type(instr, FUSED_EXPANSION) && expansion_projects(instr->in_count))
+        weights = max64(weights, tensor_count(&instr->in[EXPANSION_PROJECTION_WEIGHTS]->tensor));
+    return weights <= max64(moved, FEW_WEIGHTS);
 }
 
 // Each of the first `count` inputs has the output's items, or is a constant that all items share.
