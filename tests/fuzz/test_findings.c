@@ -129,6 +129,30 @@ START_TEST(a_long_kernel_stops_at_the_deadline) {
     must_fail(run_until(too_slow[_i], &cancel), CODE_DEADLINE_EXCEEDED, "deadline");
 }
 
+// Too few draws to be cut into slices, but none of them fits in the type.
+START_TEST(rejected_draws_stop_at_the_deadline) {
+    static const char text[] =
+        TRIAL(INTEGERS("n", DIM(1), "20000") INTEGERS("seed", DIM(2), "[1, 2]")
+                  CONSTANT("rate", "FLOAT", "float_val: 1e9")
+                      NODE("y", "StatelessRandomPoisson",
+                           "input: ['n', 'seed', 'rate'] " TYPE("T", "INT32") TYPE("Tseed", "INT32")
+                               TYPE("Rtype", "FLOAT") TYPE("dtype", "HALF")));
+    trial_begin();
+    Cancel cancel = {.deadline = monotonic_ns() + INT64_C(20) * 1000 * 1000};
+    must_fail(run_until(text, &cancel), CODE_DEADLINE_EXCEEDED, "deadline");
+}
+
+START_TEST(entries_without_axes_are_not_counted_out) {
+    static const char text[] =
+        TRIAL(ZEROS("i", "INT32", DIM(1000000000000000) DIM(0)) ZEROS("n", "INT32", DIM(0))
+                  CONSTANT("v", "FLOAT", "float_val: 1")
+                      NODE("y", "SparseToDense",
+                           "input: ['i', 'n', 'v', 'v'] " FLOATS TYPE("Tindices", "INT32")
+                               ATTR("validate_indices", "b: false")));
+    trial_begin();
+    must(run_until(text, NULL));
+}
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("findings");
     TCase *tcase = graph_case(suite);
@@ -136,5 +160,7 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, what_would_pass_the_memory_limit_is_refused, 0, COUNT_OF(too_large));
     tcase_add_test(tcase, zeros_are_no_larger_than_the_machine);
     tcase_add_loop_test(tcase, a_long_kernel_stops_at_the_deadline, 0, COUNT_OF(too_slow));
+    tcase_add_test(tcase, rejected_draws_stop_at_the_deadline);
+    tcase_add_test(tcase, entries_without_axes_are_not_counted_out);
     return suite;
 }

@@ -62,7 +62,8 @@ static void draw_range(void *context, int64_t begin, int64_t end) {
     const Drawing *drawing = context;
     const Variate *variate = drawing->call->op->data;
     const Parameters *parameters = &drawing->parameters;
-    for (int64_t i = begin; i < end; i++) {
+    // A draw that is always rejected takes hundreds of times DRAW_COST.
+    for (int64_t i = begin; i < end && !cancel_interrupts(drawing->call->host->cancel, i); i++) {
         int64_t member = i % parameters->batch;
         int64_t index = member * parameters->samples + i / parameters->batch;
         tensor_set_real(drawing->call->out[0], i, variate->draw(drawing, member, (uint64_t)index));
@@ -82,7 +83,8 @@ static Status *run_variates(Call *call) {
     if (variate->kind.source.kind == SOURCE_VARIABLE) // TensorFlow's allowance for a binomial
         reserved = (uint64_t)drawing.parameters.batch * 50 * (drawing.parameters.samples + 3);
     TRY(source_take(call, reserved * BLOCKS_PER_SAMPLE, &drawing.philox));
-    return parallel_for_cancellable(call->host->cancel, count, DRAW_COST, draw_range, &drawing);
+    TRY(parallel_for_cancellable(call->host->cancel, count, DRAW_COST, draw_range, &drawing));
+    return cancel_check(call->host->cancel);
 }
 
 #define STATEFUL(draw)                                                                             \

@@ -21,6 +21,9 @@ static Status *run_to_dense(Call *call) {
     while (indices.shape.rank < 2)
         TRY(shape_append(&indices.shape, 1));
     bool is_repeated = values->shape.rank == 0;
+    // Entries with no axes take no memory, and are all alike. Two of them show that.
+    if (is_repeated && indices.shape.dims[1] == 0)
+        indices.shape.dims[0] = min64(indices.shape.dims[0], 2);
     Tensor repeated = {.shape = shape_vector(indices.shape.dims[0])};
     Sparse sparse;
     TRY(sparse_init(&indices, is_repeated ? &repeated : values, call->in[1], &sparse));
