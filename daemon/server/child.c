@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <spawn.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/util.h"
 #include "server/history.h"
+#include "server/loop.h"
 
 enum {
     FRAMES_PER_TURN = 32, // then the other workers have theirs
@@ -27,20 +30,27 @@ Child *child_serving(uid_t user) {
     return NULL;
 }
 
-static void on_handle_closed(uv_handle_t *handle) {
-    Child *child = handle->data;
-    if (--child->open_handles > 0)
+static void free_if_gone(Child *child) {
+    if (child->is_polled || !child->has_exited)
         return;
     LIST_REMOVE(child, link);
     frame_done(&child->incoming);
     outbox_done(&child->outbox);
     free(child);
+    if (LIST_EMPTY(&children))
+        loop_await_children(NULL);
+}
+
+static void on_poll_closed(uv_handle_t *handle) {
+    Child *child = handle->data;
+    child->is_polled = false;
+    free_if_gone(child);
 }
 
 static void hang_up(Child *child) {
     if (child->control < 0)
         return;
-    uv_close((uv_handle_t *)&child->poll, on_handle_closed);
+    uv_close((uv_handle_t *)&child->poll, on_poll_closed);
     close(child->control);
     child->control = -1;
     outbox_done(&child->outbox);
@@ -48,8 +58,8 @@ static void hang_up(Child *child) {
 }
 
 void child_kill(Child *child) {
-    if (uv_is_active((uv_handle_t *)&child->process))
-        uv_process_kill(&child->process, SIGKILL);
+    if (!child->has_exited)
+        kill(child->pid, SIGKILL);
 }
 
 // False at the end of the stream, or if it makes no sense.
@@ -110,37 +120,44 @@ bool child_offer(Child *child, int socket) {
     return copy >= 0;
 }
 
-static void on_child_exit(uv_process_t *process, int64_t status, int signal) {
-    uid_t user = ((Child *)process->data)->user.uid;
-    if (signal)
-        history_add(user, INCIDENT_WORKER_DIED, "worker %d died: %s", process->pid,
-                    strsignal(signal));
-    else if (status)
-        history_add(user, INCIDENT_WORKER_DIED, "worker %d exited with status %d", process->pid,
-                    (int)status);
-    uv_close((uv_handle_t *)process, on_handle_closed);
+static void reap(Child *child) {
+    int outcome = 0;
+    if (child->has_exited || waitpid(child->pid, &outcome, WNOHANG) == 0)
+        return;
+    if (WIFSIGNALED(outcome))
+        history_add(child->user.uid, INCIDENT_WORKER_DIED, "worker %d died: %s", child->pid,
+                    strsignal(WTERMSIG(outcome)));
+    else if (outcome != 0)
+        history_add(child->user.uid, INCIDENT_WORKER_DIED, "worker %d exited with status %d",
+                    child->pid, WEXITSTATUS(outcome));
+    child->has_exited = true;
+    free_if_gone(child);
+}
+
+// One signal may stand for several.
+static void reap_all(void) {
+    for (Child *child = child_first(), *next; child; child = next) {
+        next = LIST_NEXT(child, link);
+        reap(child);
+    }
 }
 
 // By exec, since OpenMP does not survive a fork; of this very file, even if it has been replaced.
+// Not by uv_spawn, which learns of an exit through a signal handler.
 static int spawn(Child *child, int control) {
     char identity[32];
     snprintf(identity, sizeof identity, "%u:%u", child->user.uid, child->user.gid);
     char *arguments[] = {"tfd", "--worker", identity, NULL};
-    uv_stdio_container_t descriptors[] = {
-        [STDERR_FILENO] = {UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-        [CONTROL_DESCRIPTOR] = {UV_INHERIT_FD, .data.fd = control},
-    };
-    uv_process_options_t options = {.file = "/proc/self/exe",
-                                    .args = arguments,
-                                    .stdio = descriptors,
-                                    .stdio_count = COUNT_OF(descriptors),
-                                    .exit_cb = on_child_exit};
-    int error = uv_spawn(uv_default_loop(), &child->process, &options);
-    child->process.data = child;
-    child->open_handles++;
-    LIST_INSERT_HEAD(&children, child, link);
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
     if (error)
-        uv_close((uv_handle_t *)&child->process, on_handle_closed);
+        return error;
+    error = posix_spawn_file_actions_adddup2(&actions, control, CONTROL_DESCRIPTOR);
+    for (int unused = STDIN_FILENO; unused <= STDOUT_FILENO && !error; unused++)
+        error = posix_spawn_file_actions_addopen(&actions, unused, "/dev/null", O_RDWR, 0);
+    if (!error)
+        error = posix_spawn(&child->pid, "/proc/self/exe", &actions, NULL, arguments, environ);
+    posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
@@ -149,23 +166,27 @@ Status *child_start(const struct ucred *user, const ChildHooks *hooks, Child **r
     int pair[2];
     if (!unspawned || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return status_from_errno(errno, "cannot prepare a worker");
-    Child *child = take_pointer(&unspawned);
+    Child *child = unspawned;
     child->user = *user;
     child->hooks = hooks;
     child->control = -1;
     int error = spawn(child, pair[1]);
     close(pair[1]);
-    if (!error)
+    if (!error) {
+        unspawned = NULL;
+        LIST_INSERT_HEAD(&children, child, link);
+        loop_await_children(reap_all);
         error = uv_poll_init(uv_default_loop(), &child->poll, pair[0]);
+    }
     if (error) {
         close(pair[0]);
         return status_from_errno(error, "cannot start a worker");
     }
     child->poll.data = child;
-    child->open_handles++;
+    child->is_polled = true;
     child->control = pair[0];
     watch_control(child, true);
-    history_add(user->uid, INCIDENT_WORKER_STARTED, "worker %d started", child->process.pid);
+    history_add(user->uid, INCIDENT_WORKER_STARTED, "worker %d started", child->pid);
     *ret = child;
     return NULL;
 }

@@ -27,9 +27,10 @@ struct Child {
     LIST_ENTRY(Child) link;
     struct ucred user;
     const ChildHooks *hooks;
-    uv_process_t process;
+    pid_t pid;
+    bool has_exited;
     uv_poll_t poll;
-    int open_handles;
+    bool is_polled;
     int control; // -1 once closed
     Frame incoming;
     Outbox outbox;

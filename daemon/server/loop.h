@@ -9,6 +9,9 @@
 // unless that is NULL. They do not keep it running.
 Status *loop_open(void (*on_stop)(void), void (*on_reload)(void));
 
+// Calls `on_exits` when child processes may have ended. The loop keeps running until it is NULL.
+void loop_await_children(void (*on_exits)(void));
+
 // Calls `on_tick` at every `interval_ms` from now on, or stops if that is 0. `timer` starts as all
 // zeros, and does not keep the loop running.
 void loop_repeat(uv_timer_t *timer, uv_timer_cb on_tick, uint64_t interval_ms);

@@ -30,7 +30,7 @@ static void ping_workers(uv_timer_t *timer) {
         }
         history_add(child->user.uid, INCIDENT_PROBLEM,
                     "worker %d has been stuck for worker_timeout_seconds (%g), and is killed",
-                    child->process.pid, settings.worker_timeout_seconds);
+                    child->pid, settings.worker_timeout_seconds);
         child_kill(child);
     }
 }

@@ -170,6 +170,26 @@ START_TEST(a_stuck_worker_is_killed) {
 }
 END_TEST
 
+// Each new connection gives the listener a short-lived thread, to which a signal could go astray.
+START_TEST(every_dead_worker_is_reaped_even_if_sigchld_was_ignored) {
+    enum {
+        DEATHS = 20
+    };
+    daemon_stop();
+    signal(SIGCHLD, SIG_IGN);
+    daemon_setup();
+    signal(SIGCHLD, SIG_DFL);
+    for (int i = 0; i < DEATHS; i++) {
+        Peer peer = peer_connect();
+        pid_t worker = (pid_t)peer_stats(&peer).worker_pid;
+        ck_assert_int_eq(kill(worker, SIGKILL), 0);
+        AWAIT(socket_accepts(daemon_socket_path()) && kill(worker, 0) < 0);
+        peer_close(&peer);
+    }
+    AWAIT(times_logged("died: Killed") == DEATHS);
+}
+END_TEST
+
 static void await_notice(int notices, const char *text) {
     char notice[256];
     do
@@ -246,6 +266,7 @@ Suite *test_suite(void) {
     tcase_add_test(tests, what_outlasts_the_grace_period_is_cancelled);
     tcase_add_test(tests, a_worker_that_is_told_to_stop_makes_way_for_another);
     tcase_add_test(tests, a_stuck_worker_is_killed);
+    tcase_add_test(tests, every_dead_worker_is_reaped_even_if_sigchld_was_ignored);
     tcase_add_test(tests, systemd_is_told_of_each_state);
     tcase_add_test(tests, an_inherited_socket_outlasts_each_daemon);
     tcase_add_test(tests, a_stuck_worker_does_not_keep_the_daemon_from_stopping);

@@ -102,8 +102,9 @@ static void replace_the_worker(void) {
     assert_same_worker();
     board->kills_begun++;
     ck_assert_int_eq(kill(worker, SIGKILL), 0);
-    while (kill(worker, 0) == 0)
-        usleep(1000);
+    for (int64_t end_ms = now_ms() + HANG_MS; kill(worker, 0) == 0; usleep(1000))
+        if (now_ms() > end_ms)
+            ck_abort_msg("worker %d was killed, and the listener has not reaped it", worker);
     usleep(1000); // calls in quick succession do not look whether their connection has ended
     worker = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
     board->kills_settled++;
