@@ -7,6 +7,10 @@
 
 _Static_assert(sizeof(Mailbox) == LANE_MAILBOX_SIZE, "the layout is part of the protocol");
 
+enum {
+    RECEIPT = 0 // which starts no message
+};
+
 void lane_init(Lane *lane, LaneEnd end, void *mailbox, int socket) {
     *lane = (Lane){.mailbox = mailbox, .socket = socket, .end = end};
     lane->may_spin = cpus_available() > 1;
@@ -22,6 +26,8 @@ int lane_send(Lane *lane, const void *message, size_t size, int descriptor) {
     if (fits) {
         memcpy(lane->mailbox->message, message, size);
         state |= (uint32_t)size << LANE_SIZE_SHIFT;
+    } else {
+        lane->mailbox->message[0] = !RECEIPT;
     }
     uint32_t old = atomic_exchange_explicit(&lane->mailbox->state, state, memory_order_release);
     if (!fits)
@@ -51,7 +57,7 @@ static int copy_message(const Lane *lane, uint32_t state, Frame *frame) {
     return error;
 }
 
-int lane_receive_without_spinning(Lane *lane, Frame *frame) {
+static int receive_message(Lane *lane, Frame *frame) {
     uint32_t state = load_state(lane);
     bool asleep =
         !is_my_turn(lane, state) &&
@@ -68,6 +74,17 @@ int lane_receive_without_spinning(Lane *lane, Frame *frame) {
     if (lane->end == LANE_CLIENT)
         lane->spinner.in_crowd = state & LANE_CROWD;
     return copy_message(lane, state, frame);
+}
+
+int lane_receive_without_spinning(Lane *lane, Frame *frame) {
+    int error = receive_message(lane, frame);
+    if (!error && lane->end == LANE_DAEMON)
+        lane->mailbox->message[0] = RECEIPT;
+    return error;
+}
+
+bool lane_was_received(const Lane *lane) {
+    return lane_has_turn(lane) || lane->mailbox->message[0] == RECEIPT;
 }
 
 static bool turn_has_come(void *lane) {

@@ -21,6 +21,9 @@
 //   sets LANE_ASLEEP by COMPARE-AND-SWAP, which fails if the turn has come meanwhile, and blocks
 //   reading the socket. So each sleep is ended by exactly one frame, or by the peer's death.
 //
+// As a receipt, the daemon zeroes the first byte of `message` when it has read the client's. That
+// is advice: it tells a client whether a daemon that has died ever saw its request.
+//
 // Neither end trusts the mailbox: the size is checked, and the message is copied out before use.
 #pragma once
 
@@ -71,7 +74,10 @@ int lane_send(Lane *lane, const void *message, size_t size, int descriptor);
 // has gone, or shutdown() was called on the socket; -EPROTO if it broke the rules.
 int lane_receive(Lane *lane, Frame *frame);
 
-// The parts of that, for an end that watches several lanes at once.
+// For the client, after sending. False may only mean "not yet".
+bool lane_was_received(const Lane *lane);
+
+// The parts of lane_receive(), for an end that watches several lanes at once.
 bool lane_has_turn(const Lane *lane);
 void lane_spin(Lane *lane);
 int lane_receive_without_spinning(Lane *lane, Frame *frame);

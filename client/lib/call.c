@@ -26,10 +26,23 @@ static int read_frame(Call *call) {
     return read_response((Wire){call->frame.data, call->frame.size}, &call->reply) ? 0 : -EPROTO;
 }
 
+// A receipt spares the system call that looks for the daemon, which would cost a crowd of
+// clients a fifth of its runs.
+static int receive_on_lane(Call *call) {
+    lane_spin(call->lane);
+    if (call->is_unconfirmed && !lane_was_received(call->lane)) {
+        connection_probe(call->connection);
+        if (call->connection->broken && !lane_was_received(call->lane))
+            return -ECONNRESET;
+    }
+    call->is_unconfirmed = false;
+    return lane_receive_without_spinning(call->lane, &call->frame);
+}
+
 static int receive_response(Call *call, Inbox *inbox) {
     Frame *frame = &call->frame;
-    int error = call->lane ? lane_receive(call->lane, frame)
-                           : connection_receive(call->connection, inbox, frame);
+    int error =
+        call->lane ? receive_on_lane(call) : connection_receive(call->connection, inbox, frame);
     if (error)
         return error == -EMSGSIZE ? -EPROTO : error;
     return read_frame(call);

@@ -14,7 +14,7 @@
 
 enum {
     // A daemon that went away between calls must not fail the next one, so the socket is looked at
-    // first. Runs in quick succession skip that system call: no daemon restarts this fast.
+    // first. Calls in quick succession skip that system call: no daemon restarts this fast.
     PROBE_INTERVAL_NS = 250 * 1000,
     // An idle daemon may exit just as it is reached. The next attempt starts another.
     HELLO_ATTEMPTS = 3,
@@ -127,8 +127,8 @@ static Connection *open_connection(TF_Status *status) {
     return NULL;
 }
 
-static Connection *current_if_alive(void) {
-    Connection *connection = client_current();
+// Takes over the reference.
+static Connection *if_alive(Connection *connection) {
     int64_t now = monotonic_ns();
     if (!connection || now < next_probe_time)
         return connection;
@@ -141,11 +141,8 @@ static Connection *current_if_alive(void) {
 }
 
 static Connection *find_or_open(TF_Status *status) {
-    Connection *connection = current_if_alive();
-    if (connection)
-        return connection;
     gate_enter(&connecting);
-    connection = client_current();
+    Connection *connection = client_current();
     if (!connection) {
         connection = open_connection(status);
         set_current(connection);
@@ -154,9 +151,21 @@ static Connection *find_or_open(TF_Status *status) {
     return connection;
 }
 
-Connection *client_connect(TF_Status *status) {
-    Connection *connection = find_or_open(status);
+static Connection *make_ready(Connection *connection, TF_Status *status) {
+    if (!connection)
+        connection = find_or_open(status);
     if (connection)
         custom_ops_announce(connection);
     return connection;
+}
+
+Connection *client_connect(TF_Status *status) {
+    return make_ready(if_alive(client_current()), status);
+}
+
+// A program that forwards the socket may go on accepting bytes for a daemon that has gone.
+Connection *client_connect_unprobed(TF_Status *status) {
+    Connection *connection = client_current();
+    bool is_direct = connection && connection->passes_descriptors;
+    return make_ready(is_direct ? connection : if_alive(connection), status);
 }

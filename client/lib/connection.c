@@ -110,6 +110,8 @@ static int send_frame(Connection *connection, const Writer *request, int descrip
                     : frame_send(connection->socket, request->data, request->size, descriptor);
     if (error && error != -EMSGSIZE)
         connection_break(connection); // before anything can follow half a frame
+    if (!error)
+        connection->frames_sent++;
     if (!error && is_notice)
         connection->last_notice++;
     pthread_mutex_unlock(&connection->sending);

@@ -25,7 +25,8 @@ typedef struct Run {
     uint64_t partial_run; // of which this is a part, or 0
     bool is_setup;        // of a partial run, so that it has no values
 
-    Call call; // has a reference to its connection
+    Call call;              // has a reference to its connection
+    uint64_t frames_before; // that the connection had sent
     PooledLane *lane;
     const Region *region;
     size_t feed_room; // how much of a region the feeds would take, and the results
@@ -131,9 +132,11 @@ static bool run_open(Run *run, TF_Status *status) {
     if (!check_run(run, status))
         return false;
     start_clock(run);
-    Connection *connection = client_connect(status);
+    Connection *connection =
+        run->call.is_unconfirmed ? client_connect_unprobed(status) : client_connect(status);
     if (!connection)
         return false;
+    run->frames_before = connection->frames_sent;
     run->call.connection = connection;
     run->call.cancellation = run->wanted.cancellation;
     if (run->partial_run && !connection_owns(connection, run->partial_run))
@@ -258,7 +261,8 @@ static bool read_metadata(const Run *run, TF_Buffer *metadata, TF_Status *status
     return buffer_fill(metadata, bytes.data, bytes.size, status);
 }
 
-static void run_and_wait(Run *run, TF_Buffer *metadata, TF_Status *status) {
+// False if it failed on a connection that has shown no sign of life since the run began.
+static bool attempt(Run *run, TF_Buffer *metadata, TF_Status *status) {
     if (run_open(run, status) && buffer_check_empty(metadata, "RunMetadata", status)) {
         borrow_lane(run);
         if (write_run(run, NULL, status) &&
@@ -266,7 +270,20 @@ static void run_and_wait(Run *run, TF_Buffer *metadata, TF_Status *status) {
             !read_metadata(run, metadata, status))
             discard_results(&run->wanted);
     }
+    const Connection *connection = run->call.connection;
+    bool found_nobody = run->call.is_unconfirmed && connection && connection->broken &&
+                        connection->frames_sent == run->frames_before;
     run_close(run);
+    return !found_nobody;
+}
+
+// A daemon that went away between calls must not fail this one.
+static void run_and_wait(Run *run, TF_Buffer *metadata, TF_Status *status) {
+    run->call.is_unconfirmed = true;
+    if (attempt(run, metadata, status))
+        return;
+    status_reset(status);
+    attempt(&(Run){run->session, run->wanted, .partial_run = run->partial_run}, metadata, status);
 }
 
 void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_Output *inputs,

@@ -17,6 +17,10 @@ enum {
     // A lane goes to a desk while its requests, on the whole, take less than this. Longer ones gain
     // more from a core each than they lose by switching threads.
     QUICK_NS = 10 * 1000,
+    // After a pause the caches are cold. Among dozens of lanes that have a thread each they always
+    // are, which would keep those lanes from the desk for good.
+    PAUSE_NS = 100 * 1000,
+    QUICK_WHEN_COLD_NS = 25 * 1000,
     FORGIVEN_NS = 5 * QUICK_NS,
     MAX_OVERTIME_NS = 400 * QUICK_NS,
 };
@@ -28,7 +32,8 @@ typedef struct ServedLane {
     Visitor visitor;
     Frame frame;
     bool broken;
-    int64_t overtime; // by which recent requests have passed QUICK_NS
+    int64_t last_end; // of a request
+    int64_t overtime; // by which recent requests have failed to be quick
 } ServedLane;
 
 static void served_lane_free(ServedLane *served) {
@@ -56,6 +61,13 @@ static Status *exchange(Task *task, Frame *event, Frame *ret_answer) {
     return NULL;
 }
 
+static void count_overtime(ServedLane *served, int64_t start) {
+    int64_t allowed = start - served->last_end < PAUSE_NS ? QUICK_NS : QUICK_WHEN_COLD_NS;
+    served->last_end = monotonic_ns();
+    int64_t excess = served->last_end - start - allowed;
+    served->overtime = min64(max64(served->overtime + excess, 0), MAX_OVERTIME_NS);
+}
+
 static Status *serve_request(ServedLane *served) {
     Task *task = &served->task;
     *task = (Task){.connection = served->connection, .exchange = exchange, .frame = &served->frame};
@@ -64,8 +76,7 @@ static Status *serve_request(ServedLane *served) {
         return status_invalid("expected a request with an id on the lane");
     TRY(task_begin(task));
     task_serve(task);
-    int64_t excess = monotonic_ns() - task->ticket.start_time - QUICK_NS;
-    served->overtime = min64(max64(served->overtime + excess, 0), MAX_OVERTIME_NS);
+    count_overtime(served, task->ticket.start_time);
     return NULL;
 }
 

@@ -111,6 +111,22 @@ START_TEST(calls_in_flight_end_and_the_same_handles_carry_on) {
 }
 END_TEST
 
+// The worker is mostly killed while it watches the lane, when sending a request cannot fail.
+START_TEST(a_run_straight_after_a_death_succeeds) {
+    TestModel model = open_test_graph("affine");
+    for (int i = 0; i < 10; i++) {
+        worker = pidfd_open((pid_t)daemon_stat(TFD_STAT_WORKER_PID), 0);
+        for (int warm = 0; warm < 50; warm++)
+            assert_affine_works(&model, 2, 1);
+        ck_assert_int_eq(pidfd_send_signal(worker, SIGKILL, NULL, 0), 0);
+        await_readable(worker);
+        close(worker);
+        assert_affine_works(&model, i % 2 ? LARGE * i : 2, 1); // the large ones need a new region
+    }
+    close_test_model(&model);
+}
+END_TEST
+
 // These write to the socket without first looking at it.
 START_TEST(deleting_after_a_death_raises_no_sigpipe) {
     TestModel model = open_test_graph("affine");
@@ -390,6 +406,7 @@ END_TEST
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("recovery");
     tcase_add_checked_fixture(tcase, setup, building_teardown);
+    tcase_add_test(tcase, a_run_straight_after_a_death_succeeds);
     tcase_add_loop_test(tcase, calls_in_flight_end_and_the_same_handles_carry_on, 0, 3);
     tcase_add_loop_test(tcase, deleting_after_a_death_raises_no_sigpipe, 0, 2);
     tcase_add_loop_test(tcase, held_tensors_stay_readable_and_deallocators_run_once, 0, 2);
