@@ -120,6 +120,11 @@ bool map_put_text(Map *map, const char *key, void *value) {
     return map_put(map, key, strlen(key), value);
 }
 
+void map_prefetch_text(const Map *map, const char *key) {
+    if (map->capacity > 0)
+        __builtin_prefetch(&slots_of(map)[hash_of(key, strlen(key)) & (map->capacity - 1)], 1);
+}
+
 void *map_next(const Map *map, size_t *cursor) {
     return *cursor < map->count ? map->entries[(*cursor)++].value : NULL;
 }

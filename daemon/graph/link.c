@@ -18,6 +18,7 @@ typedef struct Link {
 
 // The state of a topological sort, over the indices of links.
 typedef struct Order {
+    Link **prerequisites; // for each input of each link, or NULL
     int *consumers;
     int *ready; // a heap with the lowest index on top
     int ready_count;
@@ -253,6 +254,7 @@ static Status *connect_back_edges(Linker *linker, Link *link) {
 // Ordering
 
 static void order_done(Order *order) {
+    free(order->prerequisites);
     free(order->consumers);
     free(order->ready);
 }
@@ -286,17 +288,29 @@ static Link *prerequisite(const Linker *linker, const Draft *draft, int input) {
                : find_source(linker, draft->inputs[input]);
 }
 
-static Status *order_init(Order *order, const Linker *linker, int count) {
+static Status *find_prerequisites(Order *order, const Linker *linker, int count) {
     Link *links = linker->links;
+    size_t input_count = 0;
+    for (Link *link = links; link < links + count; link++)
+        input_count += (size_t)link->draft->input_count;
+    Link **next = order->prerequisites = calloc(input_count + 1, sizeof(Link *));
+    if (!next)
+        return status_no_memory();
     for (Link *link = links; link < links + count; link++) {
         for (int i = 0; i < link->draft->input_count; i++) {
-            Link *source = prerequisite(linker, link->draft, i);
+            Link *source = *next++ = prerequisite(linker, link->draft, i);
             if (source) {
                 source->consumer_count++;
                 link->unmade_sources++;
             }
         }
     }
+    return NULL;
+}
+
+static Status *order_init(Order *order, const Linker *linker, int count) {
+    Link *links = linker->links;
+    TRY(find_prerequisites(order, linker, count));
     int edge_count = 0;
     for (Link *link = links; link < links + count; link++) {
         edge_count += link->consumer_count;
@@ -306,9 +320,10 @@ static Status *order_init(Order *order, const Linker *linker, int count) {
     order->ready = calloc((size_t)count + 1, sizeof(int));
     if (!order->consumers || !order->ready)
         return status_no_memory();
+    Link **next = order->prerequisites;
     for (int index = 0; index < count; index++) {
         for (int i = 0; i < links[index].draft->input_count; i++) {
-            Link *source = prerequisite(linker, links[index].draft, i);
+            Link *source = *next++;
             if (source)
                 order->consumers[--source->first_consumer] = index;
         }
@@ -347,6 +362,8 @@ static Status *index_drafts(Linker *linker, const Drafts *drafts) {
         return status_no_memory();
     for (int i = 0; i < drafts->count; i++) {
         const Draft *draft = &drafts->items[i];
+        if (i + MAP_LOOKAHEAD < drafts->count)
+            map_prefetch_text(&linker->links_by_name, draft[MAP_LOOKAHEAD].name);
         if (map_get_text(&linker->links_by_name, draft->name))
             return status_invalid("two nodes are named '%s'", draft->name);
         linker->links[i].draft = draft;

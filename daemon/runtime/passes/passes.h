@@ -18,7 +18,8 @@ Status *propagate(Program *program, const Cancel *cancel);
 // are in branches, a run fails in that way once it takes such a branch.
 Status *require_kernels(Program *program);
 
-// The rest only make a program faster, and any of them can be left out.
+// The rest only make a program faster, and any of them can be left out. No prune follows one that
+// adds nothing, settles nothing and replaces no output, so that must leave all inputs as they were.
 
 // Removes ops that move nothing, joins reshapes and transposes, and merges a loop's equal counters.
 Status *simplify(Program *program, const Cancel *cancel);
