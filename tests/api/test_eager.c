@@ -4,6 +4,7 @@
 
 #include "support/daemon.h"
 #include "support/eager.h"
+#include "support/footprint.h"
 #include "support/stats.h"
 #include "support/suite.h"
 #include "tensorflow/c/eager/c_api_experimental.h"
@@ -43,6 +44,43 @@ START_TEST(a_deleted_value_goes_with_the_next_op) {
     ck_assert_int_eq(daemon_stat(TFD_STAT_VALUES), 2);
     TFE_DeleteTensorHandle(huge);
     ck_assert_int_eq(daemon_stat(TFD_STAT_VALUES), 1);
+}
+END_TEST
+
+enum {
+    MAX_HANDLES = 1 << 22,
+    COPIES = 1 << 10,
+};
+
+static void copy_many(TFE_TensorHandle *value, TFE_TensorHandle *ret[static COPIES]) {
+    TFE_TensorHandle *inputs[COPIES];
+    for (int i = 0; i < COPIES; i++)
+        inputs[i] = value;
+    TFE_Op *op = op_on("IdentityN", NULL);
+    TFE_OpAddInputList(op, inputs, COPIES, eager_status);
+    TFE_Execute(op, ret, &(int){COPIES}, eager_status);
+    TFE_DeleteOp(op);
+}
+
+START_TEST(a_context_keeps_only_so_many_values) {
+    static TFE_TensorHandle *copies[MAX_HANDLES];
+    TFE_TensorHandle *one = filled(LARGE, 1);
+    int count = 0;
+    for (; count < MAX_HANDLES; count += COPIES) {
+        copy_many(one, copies + count);
+        if (TF_GetCode(eager_status) != TF_OK)
+            break;
+    }
+    assert_status(eager_status, TF_RESOURCE_EXHAUSTED, "at most 4194304 computed handles");
+    ck_assert_int_eq(count, MAX_HANDLES - COPIES);
+    ck_assert_int_eq(daemon_stat(TFD_STAT_VALUES), count + 1);
+
+    TFE_DeleteTensorHandle(copies[0]);
+    copy_many(one, copies + count);
+    assert_ok(eager_status);
+    assert_handle_filled(copies[MAX_HANDLES - 1], LARGE, 1);
+    for (int i = 1; i < MAX_HANDLES; i++)
+        TFE_DeleteTensorHandle(copies[i]);
 }
 END_TEST
 
@@ -257,6 +295,8 @@ Suite *test_suite(void) {
     tcase_add_checked_fixture(tcase, daemon_setup, daemon_teardown);
     tcase_add_checked_fixture(tcase, eager_setup, eager_teardown);
     tcase_add_test(tcase, a_deleted_value_goes_with_the_next_op);
+    if (!IS_SANITIZED) // which would take several gigabytes
+        tcase_add_test(tcase, a_context_keeps_only_so_many_values);
     tcase_add_test(tcase, a_repeated_op_reuses_its_plan);
     tcase_add_test(tcase, a_value_outlives_its_context_and_serves_another);
     tcase_add_test(tcase, a_handle_of_a_tensor_needs_no_daemon);

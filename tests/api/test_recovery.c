@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/pidfd.h>
 #include <unistd.h>
 
@@ -229,6 +230,66 @@ START_TEST(a_write_that_later_runs_went_without_is_not_reported_as_made) {
 }
 END_TEST
 
+static struct {
+    _Atomic pid_t thread_id;
+    sem_t is_held, may_go_on;
+} writer;
+
+static void hold_writer(int signal) {
+    (void)signal;
+    sem_post(&writer.is_held);
+    while (sem_wait(&writer.may_go_on) != 0)
+        continue;
+}
+
+static void *execute_write(void *op) {
+    TF_Status *outcome = TF_NewStatus();
+    writer.thread_id = gettid();
+    TFE_Execute(op, NULL, &(int){0}, outcome);
+    return outcome;
+}
+
+static void await_state(pid_t thread, const char *state) {
+    char path[64], text[64] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", thread);
+    for (; !strstr(text, state); usleep(1000)) {
+        FILE *file = fopen(path, "re");
+        ck_assert(file && fgets(text, sizeof text, file));
+        fclose(file);
+    }
+}
+
+// A signal keeps the writing thread from its reply, until the context has been made again.
+START_TEST(an_eager_write_that_later_ops_went_without_is_not_reported_as_made) {
+    eager_setup();
+    TFE_TensorHandle *variable = must_execute(variable_op("v"));
+    TFE_Op *write = op_on("AssignVariableOp", INPUTS(variable, filled(1, 5)));
+    ck_assert(sem_init(&writer.is_held, 0, 0) == 0 && sem_init(&writer.may_go_on, 0, 0) == 0);
+    signal(SIGUSR1, hold_writer);
+    pid_t pid = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
+    ck_assert_int_eq(kill(pid, SIGSTOP), 0);
+    await_state(pid, ") T");
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, execute_write, write), 0);
+    while (!writer.thread_id)
+        usleep(1000);
+    await_state(writer.thread_id, ") S");
+    ck_assert(pthread_kill(thread, SIGUSR1) == 0 && sem_wait(&writer.is_held) == 0);
+    ck_assert_int_eq(kill(pid, SIGCONT), 0);
+    while (!try_execute(read_op(variable)))
+        usleep(1000);
+
+    kill_worker();
+    assert_handle_filled(filled(1, 2), 1, 2);
+    TF_Status *outcome = NULL;
+    ck_assert(sem_post(&writer.may_go_on) == 0 && pthread_join(thread, (void **)&outcome) == 0);
+    assert_status(outcome, TF_UNAVAILABLE, "lost the connection");
+    TF_DeleteStatus(outcome);
+    TFE_DeleteOp(write);
+    eager_teardown();
+}
+END_TEST
+
 START_TEST(a_seeded_random_stream_is_never_started_again) {
     TestModel model = open_saved_model(write_model("model", NARROW, 2, "init"));
     TF_DeleteTensor(must_fetch(&model, _i ? "noise" : "chance", NULL));
@@ -412,6 +473,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, held_tensors_stay_readable_and_deallocators_run_once, 0, 2);
     tcase_add_loop_test(tcase, only_what_was_written_or_computed_is_lost, 0, 2);
     tcase_add_loop_test(tcase, a_write_that_later_runs_went_without_is_not_reported_as_made, 0, 2);
+    if (!IS_SANITIZED) // ThreadSanitizer would defer the signal
+        tcase_add_test(tcase, an_eager_write_that_later_ops_went_without_is_not_reported_as_made);
     tcase_add_loop_test(tcase, a_seeded_random_stream_is_never_started_again, 0, 2);
     tcase_add_test(tcase, a_write_that_another_run_saw_counts_though_its_own_run_never_ends);
     tcase_add_loop_test(tcase, new_weights_or_a_new_asset_lose_the_session, 0, 2);
