@@ -57,7 +57,7 @@ static int copy_message(const Lane *lane, uint32_t state, Frame *frame) {
     return error;
 }
 
-static int receive_message(Lane *lane, Frame *frame) {
+int lane_receive_without_spinning(Lane *lane, Frame *frame) {
     uint32_t state = load_state(lane);
     bool asleep =
         !is_my_turn(lane, state) &&
@@ -76,11 +76,8 @@ static int receive_message(Lane *lane, Frame *frame) {
     return copy_message(lane, state, frame);
 }
 
-int lane_receive_without_spinning(Lane *lane, Frame *frame) {
-    int error = receive_message(lane, frame);
-    if (!error && lane->end == LANE_DAEMON)
-        lane->mailbox->message[0] = RECEIPT;
-    return error;
+void lane_give_receipt(Lane *lane) {
+    lane->mailbox->message[0] = RECEIPT;
 }
 
 bool lane_was_received(const Lane *lane) {

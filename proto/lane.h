@@ -21,8 +21,8 @@
 //   sets LANE_ASLEEP by COMPARE-AND-SWAP, which fails if the turn has come meanwhile, and blocks
 //   reading the socket. So each sleep is ended by exactly one frame, or by the peer's death.
 //
-// As a receipt, the daemon zeroes the first byte of `message` when it has read the client's. That
-// is advice: it tells a client whether a daemon that has died ever saw its request.
+// As a receipt, the daemon zeroes the first byte of `message` when it starts on a request. That is
+// advice: it tells a client whether a daemon that has died ever did.
 //
 // Neither end trusts the mailbox: the size is checked, and the message is copied out before use.
 #pragma once
@@ -74,6 +74,8 @@ int lane_send(Lane *lane, const void *message, size_t size, int descriptor);
 // has gone, or shutdown() was called on the socket; -EPROTO if it broke the rules.
 int lane_receive(Lane *lane, Frame *frame);
 
+// For the daemon, in its turn.
+void lane_give_receipt(Lane *lane);
 // For the client, after sending. False may only mean "not yet".
 bool lane_was_received(const Lane *lane);
 

@@ -14,7 +14,7 @@ typedef struct Call {
     TFE_CancellationManager *cancellation; // cancels the request, and is cancelled with it; or NULL
     uint64_t id;                           // of the next request; 0 for any
     bool takes_shapeless_ops;              // see Answer
-    // Nobody has looked whether the daemon is there. Cleared when the lane shows that it is.
+    // Nobody has looked whether the daemon is there. Waiting on a lane settles that.
     bool is_unconfirmed;
     Tie tie;
     Loans loans; // given back when the reply comes

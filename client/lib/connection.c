@@ -103,6 +103,7 @@ static int send_and_pump(Connection *connection, const Writer *request, int desc
 static int send_frame(Connection *connection, const Writer *request, int descriptor,
                       bool is_notice) {
     pthread_mutex_lock(&connection->sending);
+    uint64_t frame = ++connection->last_frame;
     int error = -ECONNRESET;
     if (!connection->broken)
         error = connection->pending_count > 0
@@ -111,7 +112,7 @@ static int send_frame(Connection *connection, const Writer *request, int descrip
     if (error && error != -EMSGSIZE)
         connection_break(connection); // before anything can follow half a frame
     if (!error)
-        connection->frames_sent++;
+        connection->delivered_frame = frame;
     if (!error && is_notice)
         connection->last_notice++;
     pthread_mutex_unlock(&connection->sending);

@@ -37,9 +37,10 @@ typedef struct Connection {
     _Atomic uint64_t last_object;
     _Atomic uint64_t last_request;
     _Atomic uint64_t last_notice;
-    _Atomic uint64_t frames_sent;
-    _Atomic uint64_t settled_notice; // the daemon is known to have read this far
-    atomic_size_t pending_count;     // changes under the process lock
+    _Atomic uint64_t last_frame;      // that a thread has begun to send
+    _Atomic uint64_t delivered_frame; // the last that the socket took
+    _Atomic uint64_t settled_notice;  // the daemon is known to have read this far
+    atomic_size_t pending_count;      // changes under the process lock
     pthread_mutex_t sending;
 
     // Guarded by the process lock.

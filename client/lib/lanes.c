@@ -135,7 +135,8 @@ PooledLane *lanes_borrow(Call *call) {
     if (!connection->passes_descriptors)
         return NULL;
     process_lock();
-    PooledLane **slot = claim_slot(connection);
+    // The lanes of a broken connection may have been left in the daemon's turn.
+    PooledLane **slot = connection->broken ? NULL : claim_slot(connection);
     PooledLane *lane = slot ? *slot : NULL;
     if (lane) {
         call->request = (Writer){take_pointer(&lane->request.data), 0, lane->request.capacity};

@@ -25,8 +25,8 @@ typedef struct Run {
     uint64_t partial_run; // of which this is a part, or 0
     bool is_setup;        // of a partial run, so that it has no values
 
-    Call call;              // has a reference to its connection
-    uint64_t frames_before; // that the connection had sent
+    Call call;             // has a reference to its connection
+    uint64_t frame_before; // the connection's last, when the run began
     PooledLane *lane;
     const Region *region;
     size_t feed_room; // how much of a region the feeds would take, and the results
@@ -131,12 +131,13 @@ static bool run_open(Run *run, TF_Status *status) {
     clear_results(&run->wanted);
     if (!check_run(run, status))
         return false;
-    start_clock(run);
+    if (!run->deadline)
+        start_clock(run);
     Connection *connection =
         run->call.is_unconfirmed ? client_connect_unprobed(status) : client_connect(status);
     if (!connection)
         return false;
-    run->frames_before = connection->frames_sent;
+    run->frame_before = connection->last_frame;
     run->call.connection = connection;
     run->call.cancellation = run->wanted.cancellation;
     if (run->partial_run && !connection_owns(connection, run->partial_run))
@@ -272,7 +273,7 @@ static bool attempt(Run *run, TF_Buffer *metadata, TF_Status *status) {
     }
     const Connection *connection = run->call.connection;
     bool found_nobody = run->call.is_unconfirmed && connection && connection->broken &&
-                        connection->frames_sent == run->frames_before;
+                        connection->delivered_frame <= run->frame_before && !run->was_stopped;
     run_close(run);
     return !found_nobody;
 }
@@ -283,7 +284,9 @@ static void run_and_wait(Run *run, TF_Buffer *metadata, TF_Status *status) {
     if (attempt(run, metadata, status))
         return;
     status_reset(status);
-    attempt(&(Run){run->session, run->wanted, .partial_run = run->partial_run}, metadata, status);
+    Run again = {run->session, run->wanted, .deadline = run->deadline,
+                 .partial_run = run->partial_run};
+    attempt(&again, metadata, status);
 }
 
 void TF_SessionRun(TF_Session *session, const TF_Buffer *run_options, const TF_Output *inputs,

@@ -86,6 +86,7 @@ static bool take_turn(ServedLane *served) {
     if (lane_receive_without_spinning(&served->visitor.lane, frame) < 0 ||
         connection_is_closed(served->connection))
         return false;
+    lane_give_receipt(&served->visitor.lane);
     Status *fault = serve_request(served);
     if (fault) {
         failure_pack(0, fault, false, frame);

@@ -43,6 +43,7 @@ static void await_readable(int descriptor) {
 // Until then its sockets may still be open.
 static void await_workers_end(void) {
     await_readable(worker);
+    daemon_await_hang_up();
     usleep(1000); // calls in quick succession do not look whether their connection has ended
 }
 
@@ -121,6 +122,7 @@ START_TEST(a_run_straight_after_a_death_succeeds) {
             assert_affine_works(&model, 2, 1);
         ck_assert_int_eq(pidfd_send_signal(worker, SIGKILL, NULL, 0), 0);
         await_readable(worker);
+        daemon_await_hang_up();
         close(worker);
         assert_affine_works(&model, i % 2 ? LARGE * i : 2, 1); // the large ones need a new region
     }
@@ -283,6 +285,7 @@ START_TEST(an_eager_write_that_later_ops_went_without_is_not_reported_as_made) {
     assert_handle_filled(filled(1, 2), 1, 2);
     TF_Status *outcome = NULL;
     ck_assert(sem_post(&writer.may_go_on) == 0 && pthread_join(thread, (void **)&outcome) == 0);
+    // The kill may also have come before the reply.
     assert_status(outcome, TF_UNAVAILABLE, "lost the connection");
     TF_DeleteStatus(outcome);
     TFE_DeleteOp(write);

@@ -48,7 +48,7 @@ START_TEST(the_daemon_tells_of_a_crowd_and_a_client_cannot) {
 }
 END_TEST
 
-START_TEST(a_request_has_a_receipt_once_it_has_been_read) {
+START_TEST(each_request_needs_a_receipt_of_its_own) {
     static Mailbox mailbox;
     static const uint8_t request[LANE_CAPACITY + 1] = {1};
     int sockets[2];
@@ -60,8 +60,9 @@ START_TEST(a_request_has_a_receipt_once_it_has_been_read) {
     for (int i = 0; i < 4; i++) {
         size_t size = i % 2 ? 3 : sizeof request; // in the mailbox, or on the socket
         ck_assert_int_eq(lane_send(&client, request, size, -1), 0);
-        ck_assert(!lane_was_received(&client));
         ck_assert_int_eq(lane_receive(&daemon, &frame), 0);
+        ck_assert(!lane_was_received(&client));
+        lane_give_receipt(&daemon);
         ck_assert(lane_was_received(&client) && frame.data[0] == 1);
         ck_assert_int_eq(lane_send(&daemon, request, size, -1), 0);
         ck_assert(lane_was_received(&client));
@@ -250,7 +251,7 @@ Suite *test_suite(void) {
     Suite *suite = suite_with_daemon("server/lanes", &tests);
     tcase_add_test(tests, a_lane_works_awake_and_asleep);
     tcase_add_test(tests, the_daemon_tells_of_a_crowd_and_a_client_cannot);
-    tcase_add_test(tests, a_request_has_a_receipt_once_it_has_been_read);
+    tcase_add_test(tests, each_request_needs_a_receipt_of_its_own);
     tcase_add_test(tests, messages_of_any_size_pass);
     tcase_add_test(tests, a_request_waits_for_the_notice_that_it_follows);
     tcase_add_test(tests, a_cancel_reaches_a_lane_early_or_late);

@@ -173,7 +173,7 @@ END_TEST
 // Each new connection gives the listener a short-lived thread, to which a signal could go astray.
 START_TEST(every_dead_worker_is_reaped_even_if_sigchld_was_ignored) {
     enum {
-        DEATHS = 20
+        DEATHS = 10 // fewer than the log takes in a second
     };
     daemon_stop();
     signal(SIGCHLD, SIG_IGN);

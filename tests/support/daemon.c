@@ -2,6 +2,7 @@
 
 #include <check.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,19 @@ bool socket_accepts(const char *path) {
     bool accepted = connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
     close(fd);
     return accepted;
+}
+
+static bool leads_to_daemon(int descriptor) {
+    struct sockaddr_un peer = {0};
+    return getpeername(descriptor, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0 &&
+           peer.sun_family == AF_UNIX && strcmp(peer.sun_path, daemon_socket_path()) == 0;
+}
+
+void daemon_await_hang_up(void) {
+    for (int descriptor = 0; descriptor < FD_SETSIZE; descriptor++)
+        while (leads_to_daemon(descriptor) &&
+               poll(&(struct pollfd){.fd = descriptor, .events = POLLRDHUP}, 1, 10) <= 0)
+            continue;
 }
 
 // Each process leads a group of its own, so the daemon can be killed together with its workers, and

@@ -26,6 +26,9 @@ void daemon_stop(void);
 
 // Ends the listener and its workers with SIGKILL, which leaves the socket file behind.
 void daemon_kill(void);
+// After a worker's death, waits until this process's connections have ended. The listener keeps a
+// copy of a new one for a moment.
+void daemon_await_hang_up(void);
 
 // Stops the daemon if it runs, and starts another on the same socket.
 void daemon_restart(void);
