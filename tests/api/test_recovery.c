@@ -234,14 +234,14 @@ END_TEST
 
 static struct {
     _Atomic pid_t thread_id;
-    sem_t is_held, may_go_on;
+    int held[2], released[2]; // pipes
 } writer;
 
 static void hold_writer(int signal) {
     (void)signal;
-    sem_post(&writer.is_held);
-    while (sem_wait(&writer.may_go_on) != 0)
-        continue;
+    char byte = 0;
+    if (write(writer.held[1], &byte, 1) != 1 || read(writer.released[0], &byte, 1) != 1)
+        abort();
 }
 
 static void *execute_write(void *op) {
@@ -265,18 +265,19 @@ static void await_state(pid_t thread, const char *state) {
 START_TEST(an_eager_write_that_later_ops_went_without_is_not_reported_as_made) {
     eager_setup();
     TFE_TensorHandle *variable = must_execute(variable_op("v"));
-    TFE_Op *write = op_on("AssignVariableOp", INPUTS(variable, filled(1, 5)));
-    ck_assert(sem_init(&writer.is_held, 0, 0) == 0 && sem_init(&writer.may_go_on, 0, 0) == 0);
+    TFE_Op *assign = op_on("AssignVariableOp", INPUTS(variable, filled(1, 5)));
+    ck_assert(pipe(writer.held) == 0 && pipe(writer.released) == 0);
     signal(SIGUSR1, hold_writer);
     pid_t pid = (pid_t)daemon_stat(TFD_STAT_WORKER_PID);
     ck_assert_int_eq(kill(pid, SIGSTOP), 0);
     await_state(pid, ") T");
     pthread_t thread;
-    ck_assert_int_eq(pthread_create(&thread, NULL, execute_write, write), 0);
+    ck_assert_int_eq(pthread_create(&thread, NULL, execute_write, assign), 0);
     while (!writer.thread_id)
         usleep(1000);
     await_state(writer.thread_id, ") S");
-    ck_assert(pthread_kill(thread, SIGUSR1) == 0 && sem_wait(&writer.is_held) == 0);
+    ck_assert_int_eq(pthread_kill(thread, SIGUSR1), 0);
+    await_readable(writer.held[0]);
     ck_assert_int_eq(kill(pid, SIGCONT), 0);
     while (!try_execute(read_op(variable)))
         usleep(1000);
@@ -284,11 +285,12 @@ START_TEST(an_eager_write_that_later_ops_went_without_is_not_reported_as_made) {
     kill_worker();
     assert_handle_filled(filled(1, 2), 1, 2);
     TF_Status *outcome = NULL;
-    ck_assert(sem_post(&writer.may_go_on) == 0 && pthread_join(thread, (void **)&outcome) == 0);
+    ck_assert(write(writer.released[1], "", 1) == 1 &&
+              pthread_join(thread, (void **)&outcome) == 0);
     // The kill may also have come before the reply.
     assert_status(outcome, TF_UNAVAILABLE, "lost the connection");
     TF_DeleteStatus(outcome);
-    TFE_DeleteOp(write);
+    TFE_DeleteOp(assign);
     eager_teardown();
 }
 END_TEST
