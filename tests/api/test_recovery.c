@@ -478,7 +478,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(tcase, held_tensors_stay_readable_and_deallocators_run_once, 0, 2);
     tcase_add_loop_test(tcase, only_what_was_written_or_computed_is_lost, 0, 2);
     tcase_add_loop_test(tcase, a_write_that_later_runs_went_without_is_not_reported_as_made, 0, 2);
-    if (!IS_SANITIZED) // ThreadSanitizer would defer the signal
+    // ThreadSanitizer would defer the signal, and without lanes the held thread is the one reader.
+    if (!IS_SANITIZED && !getenv("TFD_TRANSPORT"))
         tcase_add_test(tcase, an_eager_write_that_later_ops_went_without_is_not_reported_as_made);
     tcase_add_loop_test(tcase, a_seeded_random_stream_is_never_started_again, 0, 2);
     tcase_add_test(tcase, a_write_that_another_run_saw_counts_though_its_own_run_never_ends);
