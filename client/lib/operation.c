@@ -95,6 +95,8 @@ bool operations_append(Operations *known, Operations *added) {
     for (size_t i = 0; i < added->count; i++) {
         TF_Operation *oper = added->items[i];
         known->items[known->count++] = oper;
+        if (i + LOOKAHEAD < added->count)
+            map_prefetch_text(&known->by_name, added->items[i + LOOKAHEAD]->name);
         map_put_text(&known->by_name, oper->name, oper);
         for (int k = 0; k < oper->input_count; k++)
             link_edge(&oper->inputs[k], (TF_Input){oper, k});

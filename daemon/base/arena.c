@@ -85,6 +85,8 @@ bool arena_hold(Arena *arena, Object *object) {
     if (!hold)
         return false;
     *hold = (ArenaHold){arena->holds, object_ref(object)};
+    if (!arena->holds)
+        arena->oldest_hold = hold;
     arena->holds = hold;
     return true;
 }
@@ -96,11 +98,12 @@ void arena_absorb(Arena *arena, Arena *other) {
     *blocks_end = arena->blocks;
     arena->blocks = other->blocks;
 
-    ArenaHold **holds_end = &other->holds;
-    while (*holds_end)
-        holds_end = &(*holds_end)->next;
-    *holds_end = arena->holds;
-    arena->holds = other->holds;
+    if (other->holds) {
+        other->oldest_hold->next = arena->holds;
+        if (!arena->holds)
+            arena->oldest_hold = other->oldest_hold;
+        arena->holds = other->holds;
+    }
     *other = (Arena){0};
 }
 

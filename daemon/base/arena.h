@@ -10,6 +10,7 @@
 typedef struct Arena {
     struct ArenaBlock *blocks;
     struct ArenaHold *holds;
+    struct ArenaHold *oldest_hold;
     char *next;
     size_t left;
 } Arena;

@@ -120,9 +120,13 @@ bool map_put_text(Map *map, const char *key, void *value) {
     return map_put(map, key, strlen(key), value);
 }
 
-void map_prefetch_text(const Map *map, const char *key) {
+void map_prefetch(const Map *map, const void *key, size_t key_size) {
     if (map->capacity > 0)
-        __builtin_prefetch(&slots_of(map)[hash_of(key, strlen(key)) & (map->capacity - 1)], 1);
+        __builtin_prefetch(&slots_of(map)[hash_of(key, key_size) & (map->capacity - 1)], 1);
+}
+
+void map_prefetch_text(const Map *map, const char *key) {
+    map_prefetch(map, key, strlen(key));
 }
 
 void *map_next(const Map *map, size_t *cursor) {

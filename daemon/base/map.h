@@ -28,11 +28,8 @@ void *map_remove(Map *map, const void *key, size_t key_size);
 void *map_get_text(const Map *map, const char *key);
 bool map_put_text(Map *map, const char *key, void *value);
 
-enum {
-    MAP_LOOKAHEAD = 8
-};
-
-// Starts to fetch the key's place. A loop that fills a large map calls it MAP_LOOKAHEAD keys early.
+// Starts to fetch the key's place. A loop over a large map calls it LOOKAHEAD keys early.
+void map_prefetch(const Map *map, const void *key, size_t key_size);
 void map_prefetch_text(const Map *map, const char *key);
 
 // Makes room for `extra` more entries, so that adding them cannot fail.

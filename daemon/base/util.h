@@ -54,3 +54,16 @@ static inline bool array_reserve(void *array, size_t *capacity, size_t needed, s
     *capacity = grown;
     return true;
 }
+
+enum {
+    CACHE_LINE = 64,
+    LOOKAHEAD = 8, // how many small items of a long list it takes to outlast a fetch from memory
+};
+
+// Starts to fetch so many cache lines. Any address will do, NULL too.
+static inline void prefetch(const void *start, int lines) {
+    for (int i = 0; i < lines; i++)
+        __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)i * CACHE_LINE));
+    // GCC drops the calls of a function that does nothing else.
+    __asm__ volatile("");
+}

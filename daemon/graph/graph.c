@@ -137,8 +137,10 @@ static Status *show(Graph *graph, Node *nodes, int node_count, const Library *fu
         TRY(library_merge(&graph->library, functions));
     for (int i = 0; i < node_count; i++) {
         graph->nodes[graph->node_count + i] = original ? original->nodes[i] : &nodes[i];
-        if (keeps_names && i + MAP_LOOKAHEAD < node_count)
-            map_prefetch_text(&graph->nodes_by_name, nodes[i + MAP_LOOKAHEAD].name);
+        if (keeps_names && i + 2 * LOOKAHEAD < node_count) {
+            prefetch(nodes[i + 2 * LOOKAHEAD].name, 1);
+            map_prefetch_text(&graph->nodes_by_name, nodes[i + LOOKAHEAD].name);
+        }
         if (keeps_names)
             map_put_text(&graph->nodes_by_name, nodes[i].name, &nodes[i]);
     }

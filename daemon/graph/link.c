@@ -10,15 +10,16 @@ enum {
 
 typedef struct Link {
     const Draft *draft;
-    Node *node;         // once it is made
-    int unmade_sources; // counted once for each edge
-    int first_consumer; // its consumers are a run of Order.consumers
+    struct Link **prerequisites; // one or none for each input, while nodes are being made
+    Node *node;                  // once it is made
+    int unmade_sources;          // counted once for each edge
+    int first_consumer;          // its consumers are a run of Order.consumers
     int consumer_count;
 } Link;
 
 // The state of a topological sort, over the indices of links.
 typedef struct Order {
-    Link **prerequisites; // for each input of each link, or NULL
+    Link **prerequisites; // of all links
     int *consumers;
     int *ready; // a heap with the lowest index on top
     int ready_count;
@@ -103,6 +104,14 @@ static bool select_output(const Linker *linker, const Node *node, const char *su
     return narrow(ret, *suffix ? suffix : ":0");
 }
 
+static Status *find_outputs(const Linker *linker, const Node *node, const char *name,
+                            PortRange *ret) {
+    if (select_output(linker, node, strchrnul(name, ':'), ret))
+        return NULL;
+    return status_invalid("'%s' is not an output of that %s, which has %d", name, node->type,
+                          node->output_count);
+}
+
 Status *linker_find_values(const Linker *linker, const char *name, PortRange *ret) {
     Remapping *remapping =
         is_control(name) ? NULL : remappings_find_input(linker->remappings, name);
@@ -111,19 +120,13 @@ Status *linker_find_values(const Linker *linker, const char *name, PortRange *re
         *ret = (PortRange){remapping->mapping.target, 1};
         return NULL;
     }
-    const char *suffix = strchrnul(name, ':');
     const PortRange *argument = find_argument(linker, name);
     if (argument) {
         *ret = *argument;
-        return narrow(ret, suffix) ? NULL : unknown_input(name);
+        return narrow(ret, strchrnul(name, ':')) ? NULL : unknown_input(name);
     }
     const Link *source = is_control(name) ? NULL : find_source(linker, name);
-    if (!source)
-        return unknown_input(name);
-    if (!select_output(linker, source->node, suffix, ret))
-        return status_invalid("'%s' is not an output of that %s, which has %d", name,
-                              source->node->type, source->node->output_count);
-    return NULL;
+    return source ? find_outputs(linker, source->node, name, ret) : unknown_input(name);
 }
 
 Status *linker_find_node(const Linker *linker, const char *name, const Node **ret) {
@@ -146,12 +149,13 @@ static bool is_back_edge(const Linker *linker, const Draft *draft, const char *i
 }
 
 // A back edge reads as one value with no node.
-static Status *find_forward_values(const Linker *linker, const Draft *draft, int input,
+static Status *find_forward_values(const Linker *linker, const Link *link, int input,
                                    PortRange *ret) {
+    const char *name = link->draft->inputs[input];
+    if (link->prerequisites[input])
+        return find_outputs(linker, link->prerequisites[input]->node, name, ret);
     *ret = (PortRange){.count = 1};
-    return is_back_edge(linker, draft, draft->inputs[input])
-               ? NULL
-               : linker_find_values(linker, draft->inputs[input], ret);
+    return is_back_edge(linker, link->draft, name) ? NULL : linker_find_values(linker, name, ret);
 }
 
 static int data_input_count(const Draft *draft) {
@@ -161,12 +165,12 @@ static int data_input_count(const Draft *draft) {
     return count;
 }
 
-static Status *connect_inputs(Linker *linker, const Draft *draft, Node *node) {
-    int name_count = data_input_count(draft);
+static Status *connect_inputs(Linker *linker, const Link *link, Node *node) {
+    int name_count = data_input_count(link->draft);
     size_t value_count = 0;
     PortRange range;
     for (int i = 0; i < name_count; i++) {
-        TRY(find_forward_values(linker, draft, i, &range));
+        TRY(find_forward_values(linker, link, i, &range));
         TRY(port_budget_spend(&linker->port_budget, max64(range.count - 1, 0)));
         value_count += (size_t)range.count;
     }
@@ -174,7 +178,7 @@ static Status *connect_inputs(Linker *linker, const Draft *draft, Node *node) {
     if (!node->inputs)
         return status_no_memory();
     for (int i = 0; i < name_count; i++) {
-        TRY(find_forward_values(linker, draft, i, &range));
+        TRY(find_forward_values(linker, link, i, &range));
         for (int j = 0; j < range.count; j++)
             node->inputs[node->input_count++].source = port_range_at(&range, j);
     }
@@ -231,7 +235,7 @@ static Status *make_node(Linker *linker, Link *link) {
     node->id = linker->first_id + linker->node_count++;
     link->node = node;
     TRY(linker_find_type(linker, link->draft->type, node));
-    TRY(connect_inputs(linker, link->draft, node));
+    TRY(connect_inputs(linker, link, node));
     TRY(connect_controls(linker, link->draft, node));
     return node_init(node, link->draft, linker->arena, &linker->port_budget);
 }
@@ -288,6 +292,18 @@ static Link *prerequisite(const Linker *linker, const Draft *draft, int input) {
                : find_source(linker, draft->inputs[input]);
 }
 
+// A draft's texts follow its name.
+static void prefetch_texts(const Draft *draft) {
+    prefetch(draft->name, 3);
+}
+
+static void prefetch_sources(const Linker *linker, const Draft *draft) {
+    for (int i = 0; i < draft->input_count && i < LOOKAHEAD; i++) {
+        const char *name = draft->inputs[i] + is_control(draft->inputs[i]);
+        map_prefetch(&linker->links_by_name, name, strcspn(name, ":"));
+    }
+}
+
 static Status *find_prerequisites(Order *order, const Linker *linker, int count) {
     Link *links = linker->links;
     size_t input_count = 0;
@@ -297,6 +313,11 @@ static Status *find_prerequisites(Order *order, const Linker *linker, int count)
     if (!next)
         return status_no_memory();
     for (Link *link = links; link < links + count; link++) {
+        if (links + count - link > 2 * LOOKAHEAD) {
+            prefetch_texts(link[2 * LOOKAHEAD].draft);
+            prefetch_sources(linker, link[LOOKAHEAD].draft);
+        }
+        link->prerequisites = next;
         for (int i = 0; i < link->draft->input_count; i++) {
             Link *source = *next++ = prerequisite(linker, link->draft, i);
             if (source) {
@@ -362,8 +383,10 @@ static Status *index_drafts(Linker *linker, const Drafts *drafts) {
         return status_no_memory();
     for (int i = 0; i < drafts->count; i++) {
         const Draft *draft = &drafts->items[i];
-        if (i + MAP_LOOKAHEAD < drafts->count)
-            map_prefetch_text(&linker->links_by_name, draft[MAP_LOOKAHEAD].name);
+        if (i + 2 * LOOKAHEAD < drafts->count) {
+            prefetch_texts(&draft[2 * LOOKAHEAD]);
+            map_prefetch_text(&linker->links_by_name, draft[LOOKAHEAD].name);
+        }
         if (map_get_text(&linker->links_by_name, draft->name))
             return status_invalid("two nodes are named '%s'", draft->name);
         linker->links[i].draft = draft;
@@ -380,7 +403,7 @@ Status *linker_run(Linker *linker, const Drafts *drafts) {
     TRY(index_drafts(linker, drafts));
     TRY(make_nodes(linker, drafts->count));
     for (Link *link = linker->links; link < linker->links + drafts->count; link++)
-        if (closes_loop("NextIteration", link->draft->type))
+        if (closes_loop("NextIteration", link->node->type))
             TRY(about(link, connect_back_edges(linker, link)));
     return NULL;
 }

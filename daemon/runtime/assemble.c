@@ -91,8 +91,9 @@ static Status *add_steps(Assembly *assembly) {
         return status_no_memory();
     for (size_t i = 0; i < program->instr_count; i++) {
         assembly->step_of[i] = -1;
-        if (!instr_is_elided(program->instrs[i], assembly->placements))
-            TRY(add_step(assembly, program->instrs[i]));
+        const Instr *instr = program_walk(program, i, 1);
+        if (!instr_is_elided(instr, assembly->placements))
+            TRY(add_step(assembly, instr));
     }
     return NULL;
 }
@@ -244,7 +245,7 @@ static Status *prepare_steps(Assembly *assembly, const Cancel *cancel) {
     size_t largest_copy = 0;
     for (size_t i = 0; i < assembly->program->instr_count; i++) {
         Step *step = assembly->step_of[i] < 0 ? NULL : &assembly->plan->steps[assembly->step_of[i]];
-        const Instr *instr = assembly->program->instrs[i];
+        const Instr *instr = program_walk(assembly->program, i, 1);
         CLEANUP(origin_done) Origin origin = {0};
         for (int k = 0; k < instr->in_count; k++)
             TRY(scale_input(instr->in[k], assembly->plan->weights, &origin));

@@ -1,7 +1,12 @@
 #include "runtime/executor.h"
 
+#include "base/util.h"
 #include "runtime/flow.h"
 #include "runtime/trace.h"
+
+enum {
+    MIN_STEPS_TO_PREFETCH = 512, // a shorter plan fits in the cache
+};
 
 static void release(Workspace *workspace, SlotList list) {
     for (int i = 0; i < list.count; i++)
@@ -66,27 +71,66 @@ static void carry_over(Workspace *workspace, const Step *repeat) {
     }
 }
 
+// Sets `*index` back if the step repeats a loop.
+static Status *take_step(Workspace *workspace, int *index, Host *host) {
+    const Step *step = &workspace->plan->steps[*index];
+    if (step->holds_outputs)
+        release_outputs(workspace, step);
+    bool runs = workspace->steps[*index].guard->data != NULL;
+    if (runs) {
+        TRY(cancel_check(host->cancel));
+        Status *status = host->trace ? run_traced_step(workspace, *index, host)
+                                     : run_step(workspace, *index, host);
+        if (status)
+            return blame_node(status, step->name, step->type);
+    }
+    release(workspace, step->releases);
+    if (runs && step->op == &repeat_op) {
+        carry_over(workspace, step);
+        *index = step->loop;
+    } else {
+        release(workspace, step->exit_releases);
+    }
+    return NULL;
+}
+
+static Status *take_plain_step(Workspace *workspace, int index, Host *host) {
+    StepState *own = &workspace->steps[index];
+    if (!own->guard->data)
+        return NULL;
+    TRY(cancel_check(host->cancel));
+    // It seldom changes, and a line that was only read need not be written back to memory.
+    if (own->call.host != host)
+        own->call.host = host;
+    Status *status = own->call.op->run(&own->call);
+    const Step *step = &workspace->plan->steps[index];
+    return status ? blame_node(status, step->name, step->type) : NULL;
+}
+
+// In three stages, each of which reads what the one before fetched.
+static void prefetch_ahead(const StepState *now) {
+    prefetch(&now[3 * LOOKAHEAD], 2);
+    const Call *call = &now[2 * LOOKAHEAD].call;
+    prefetch(call->state ? call->state : call->op, 2);
+    for (int i = 0; i < call->in_count && i < 2; i++)
+        prefetch(call->in[i], 1);
+    if (call->out_count > 0)
+        prefetch(call->out[0], 1);
+    call = &now[LOOKAHEAD].call;
+    if (call->out_count > 0)
+        prefetch(call->out[0]->data, 4);
+}
+
 static Status *run_steps(Workspace *workspace, Host *host) {
-    const Plan *plan = workspace->plan;
-    for (int i = 0; i < plan->step_count; i++) {
-        const Step *step = &plan->steps[i];
-        if (step->holds_outputs)
-            release_outputs(workspace, step);
-        bool runs = workspace->values[step->guard].data != NULL;
-        if (runs) {
-            TRY(cancel_check(host->cancel));
-            Status *status =
-                host->trace ? run_traced_step(workspace, i, host) : run_step(workspace, i, host);
-            if (status)
-                return blame_node(status, step->name, step->type);
-        }
-        release(workspace, step->releases);
-        if (runs && step->op == &repeat_op) {
-            carry_over(workspace, step);
-            i = step->loop;
-        } else {
-            release(workspace, step->exit_releases);
-        }
+    int count = workspace->plan->step_count;
+    int prefetch_end = count < MIN_STEPS_TO_PREFETCH ? 0 : count - 3 * LOOKAHEAD;
+    for (int i = 0; i < count; i++) {
+        if (i < prefetch_end)
+            prefetch_ahead(&workspace->steps[i]);
+        if (workspace->steps[i].is_plain && !host->trace)
+            TRY(take_plain_step(workspace, i, host));
+        else
+            TRY(take_step(workspace, &i, host));
     }
     return NULL;
 }

@@ -55,26 +55,6 @@ static unsigned features_of(const Program *program) {
     return features;
 }
 
-static bool has_settled_or_replaced(const Program *program) {
-    for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
-        if (instr->outlook == OUTLOOK_SETTLED)
-            return true;
-        for (int k = 0; k < instr->out_count; k++)
-            if (instr->out[k]->replacement)
-                return true;
-    }
-    return false;
-}
-
-// Most passes find nothing to do, and to see that takes far less than a prune.
-static Status *run_pass(const Pass *pass, Program *program, const Cancel *cancel) {
-    size_t size = program->instr_count + program->value_count;
-    TRY(pass->run(program, cancel));
-    bool has_grown = program->instr_count + program->value_count > size;
-    return has_grown || has_settled_or_replaced(program) ? prune(program) : NULL;
-}
-
 static Status *optimize(Program *program, const Cancel *cancel) {
     const char *skipped = getenv("TFD_SKIP_PASSES");
     unsigned features = features_of(program);
@@ -82,7 +62,8 @@ static Status *optimize(Program *program, const Cancel *cancel) {
         const Pass *pass = &optional_passes[i];
         if (pass->needs & ~features || is_listed(skipped, "all") || is_listed(skipped, pass->name))
             continue;
-        TRY(run_pass(pass, program, cancel));
+        TRY(pass->run(program, cancel));
+        TRY(prune(program));
     }
     return NULL;
 }

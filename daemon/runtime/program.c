@@ -3,6 +3,10 @@
 #include "base/util.h"
 #include "runtime/flow.h"
 
+enum {
+    PREFETCHED_INPUTS = 3
+};
+
 Status *program_init(Program *program) {
     TRY(program_value(program, DT_BOOL, &program->always));
     TRY(program_value(program, DT_BOOL, &program->never));
@@ -12,15 +16,17 @@ Status *program_init(Program *program) {
 
 void program_done(Program *program) {
     for (size_t i = 0; i < program->value_count; i++)
-        tensor_done(&program->values[i]->tensor);
+        if (program->values[i])
+            tensor_done(&program->values[i]->tensor);
     free(program->values);
     free(program->instrs);
     arena_done(&program->arena);
+    arena_done(&program->value_arena);
     arena_done(&program->lasting);
 }
 
 Status *program_value(Program *program, DType dtype, Value **ret) {
-    Value *value = arena_alloc(&program->arena, 1, sizeof *value);
+    Value *value = arena_alloc(&program->value_arena, 1, sizeof *value);
     if (!value || !array_reserve(&program->values, &program->value_capacity,
                                  program->value_count + 1, sizeof(Value *)))
         return status_no_memory();
@@ -28,6 +34,7 @@ Status *program_value(Program *program, DType dtype, Value **ret) {
     value->tensor.dtype = dtype;
     value->tensor.shape.rank = UNKNOWN;
     program->values[program->value_count++] = value;
+    program->needs_prune = true;
     *ret = value;
     return NULL;
 }
@@ -41,22 +48,24 @@ Status *program_constant(Program *program, const Tensor *tensor, Value **ret) {
 }
 
 Status *program_emit(Program *program, Instr instr, const DType *out_types, Instr **ret) {
+    Instr *added = arena_alloc(&program->arena, 1, sizeof *added);
     instr.in = arena_copy(&program->arena, instr.in, (size_t)instr.in_count, sizeof(Value *));
     instr.out = arena_alloc(&program->arena, (size_t)instr.out_count, sizeof(Value *));
     instr.type = instr.type ? instr.type : instr.op->name;
     instr.loop = program->loop;
     instr.position = (int)program->instr_count;
-    Instr *added = arena_copy(&program->arena, &instr, 1, sizeof instr);
     if (!instr.in || !instr.out || !added ||
         !array_reserve(&program->instrs, &program->instr_capacity, program->instr_count + 1,
                        sizeof(Instr *)))
         return status_no_memory();
+    *added = instr;
     for (int i = 0; i < added->out_count; i++) {
         TRY(program_value(program, out_types[i], &added->out[i]));
         added->out[i]->producer = added;
         added->out[i]->index = i;
     }
     program->instrs[program->instr_count++] = added;
+    program->needs_prune = true;
     *ret = added;
     return NULL;
 }
@@ -69,6 +78,19 @@ Status *program_insert(Program *program, const Instr *anchor, Instr instr, const
     (*ret)->loop = anchor->loop;
     (*ret)->position = anchor->position;
     return NULL;
+}
+
+Instr *program_walk(const Program *program, size_t position, int step) {
+    size_t soon = position + (size_t)(step * LOOKAHEAD), later = soon + (size_t)(step * LOOKAHEAD);
+    if (later < program->instr_count) {
+        prefetch(program->instrs[later], 3); // and the arrays that follow it
+        const Instr *instr = program->instrs[soon];
+        for (int k = 0; k < instr->in_count && k < PREFETCHED_INPUTS; k++)
+            prefetch(instr->in[k], 2);
+        if (instr->out_count > 0)
+            prefetch(instr->out[0], 2);
+    }
+    return program->instrs[position];
 }
 
 Status *operands_gather(Operands *operands, const Instr *instr) {

@@ -19,7 +19,7 @@ struct Value {
     Instr *producer;    // NULL for a feed, and for a constant that no instruction gave
     Value *replacement; // stands for this value from now on
 
-    // As of the last prune.
+    // As of the last prune, unless a pass keeps them up.
     Instr *last_user; // NULL if it is only fetched
     int use_count;    // counting fetches
 
@@ -61,13 +61,15 @@ typedef struct Fetch {
 
 typedef struct Program {
     Arena arena;
-    Arena lasting; // names, attributes and op rows, which the plan takes over
+    Arena value_arena; // apart, so that a walk through the instructions reads memory densely
+    Arena lasting;     // names, attributes and op rows, which the plan takes over
     Instr **instrs;
     size_t instr_count;
     size_t instr_capacity;
-    Value **values; // by id
+    Value **values; // by id; NULL once pruned
     size_t value_count;
     size_t value_capacity;
+    bool needs_prune; // something has been added, replaced or settled
 
     Value *always; // the guard that is always present
     Value *never;  // stands for any guard or value that is never present
@@ -96,6 +98,19 @@ Status *program_emit(Program *program, Instr instr, const DType *out_types, Inst
 // put there earlier. It has the anchor's guard, loop and position, and its name by default.
 Status *program_insert(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
                        Instr **ret);
+
+static inline void program_replace(Program *program, Value *value, Value *replacement) {
+    value->replacement = replacement;
+    program->needs_prune = true;
+}
+
+static inline void program_settle(Program *program, Instr *instr) {
+    instr->outlook = OUTLOOK_SETTLED;
+    program->needs_prune = true;
+}
+
+// The instruction at `position`, for a walk that moves by `step`. Starts to fetch what comes later.
+Instr *program_walk(const Program *program, size_t position, int step);
 
 static inline Value *value_resolve(Value *value) {
     while (value->replacement)

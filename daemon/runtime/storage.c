@@ -44,13 +44,15 @@ static void find_lifetimes(Placer *placer) {
     const Program *program = placer->program;
     for (size_t i = 0; i < program->value_count; i++) {
         const Value *value = program->values[i];
+        if (!value)
+            continue;
         placer->placements[i] = (Placement){
             .storage = value_is_constant(value) ? STORAGE_CONSTANT : STORAGE_HELD,
             .last_use = value->producer ? time_during(value->producer) : TIME_START,
         };
     }
     for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
+        const Instr *instr = program_walk(program, i, 1);
         note_use(placer, instr->guard, instr);
         for (int k = 0; k < instr->in_count; k++)
             note_use(placer, instr->in[k], instr);
@@ -69,7 +71,7 @@ static void find_lifetimes(Placer *placer) {
 static void find_private(Placer *placer) {
     const Program *program = placer->program;
     for (size_t i = program->instr_count; i-- > 0;) {
-        const Instr *instr = program->instrs[i];
+        const Instr *instr = program_walk(program, i, -1);
         for (int k = 0; k < instr->in_count; k++) {
             bool is_safe = instr_is(instr, OP_PLAIN_READS | OP_SHAPES_ONLY);
             if (instr_is(instr, OP_VIEW))
@@ -152,7 +154,7 @@ Status *place_values(const Program *program, Placement *placements, size_t *ret_
     find_lifetimes(&placer);
     find_private(&placer);
     for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
+        const Instr *instr = program_walk(program, i, 1);
         if (instr_is_static(instr) && !instr_is(instr, OP_SETS_OUTPUTS))
             for (int k = 0; k < instr->out_count; k++)
                 place_output(&placer, instr, k);

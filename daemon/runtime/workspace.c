@@ -1,6 +1,7 @@
 #include "runtime/workspace.h"
 
 #include "base/util.h"
+#include "runtime/flow.h"
 
 // A loop over the levels of an image pyramid comes back to each size on the next run.
 enum {
@@ -27,6 +28,12 @@ static Specialization *new_specialization(Workspace *workspace, const Step *step
     return arena_copy(&workspace->arena, &specialization, 1, sizeof specialization);
 }
 
+static bool is_plain(const Step *step) {
+    return !step->is_dynamic && !step->holds_outputs && step->releases.count == 0 &&
+           step->exit_releases.count == 0 && step->op != &repeat_op &&
+           !(step->op->flags & OP_WRITES_STATE);
+}
+
 static bool init_step(Workspace *workspace, const Step *step, StepState *own) {
     own->call = (Call){
         .op = step->op,
@@ -41,6 +48,8 @@ static bool init_step(Workspace *workspace, const Step *step, StepState *own) {
         .expiring_inputs = step->expiring_inputs,
         .resources = workspace->plan->resources,
     };
+    own->guard = &workspace->values[step->guard];
+    own->is_plain = is_plain(step);
     if (step->is_dynamic)
         own->specialization = new_specialization(workspace, step);
     return own->call.in && own->call.out && (own->specialization || !step->is_dynamic);

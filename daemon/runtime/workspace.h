@@ -16,6 +16,8 @@ typedef struct Specialization {
 
 typedef struct StepState {
     Call call;
+    const Tensor *guard;
+    bool is_plain; // there is nothing to it but the call, so a run need not read the Step
     void *local;
     Specialization *specialization; // the latest; NULL unless the step is dynamic
 } StepState;

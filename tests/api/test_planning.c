@@ -158,6 +158,23 @@ START_TEST(a_long_chain_feeds_a_wide_node) {
 }
 END_TEST
 
+// Strings are not in the arena, so their memory is not there yet when a long run looks ahead.
+START_TEST(a_long_chain_passes_through_strings) {
+    TF_Output start = add_node("Placeholder", NULL, 0), link = start;
+    for (int i = 0; i < 501; i++) {
+        TF_Output text = add_node("AsString", &link, 1);
+        char name[32];
+        snprintf(name, sizeof name, "number%d", i);
+        TF_OperationDescription *number = TF_NewOperation(model.graph, "StringToNumber", name);
+        TF_AddInput(number, text);
+        TF_SetAttrType(number, "out_type", TF_INT32);
+        link = add_node("Invert", &(TF_Output){TF_FinishOperation(number, status)}, 1);
+    }
+    const Feed *feeds = FEEDS({TF_OperationName(start.oper), make_int32(7)});
+    ck_assert_int_eq(fetch_int32(link, feeds), ~7);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("planning");
     tcase_add_checked_fixture(tcase, setup, teardown);
@@ -166,6 +183,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, threads_feed_shapes_that_never_repeat);
     tcase_add_test(tcase, plans_are_evicted_while_other_threads_run_them);
     tcase_add_test(tcase, a_long_chain_feeds_a_wide_node);
+    tcase_add_test(tcase, a_long_chain_passes_through_strings);
     Suite *suite = suite_create("planning");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -69,15 +69,22 @@ def peak_megabytes(service: Service) -> float:
     return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
 
+def touch_free_memory() -> None:
+    """A virtual machine's host may take back free pages, and is slow to return them. Only the
+    larger size would run out of those that are left."""
+    np.ones(1 << 30, np.uint8)
+
+
 def measure(library: Library, folder: Path, seconds: float) -> tuple[float, float, float]:
     """On a new daemon: the time to the first answer, that of a later run, and the peak memory."""
+    touch_free_memory()
     with contenders.serve(library) as service:
         first, *runs = contenders.time_case(service, folder, seconds)
         return first, statistics.median(runs), peak_megabytes(service)
 
 
-def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> list[list[float]]:
-    """For each size, the medians of rounds in which the sizes take turns."""
+def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> Any:
+    """An array by size, round and figure. The sizes take turns."""
     library = contenders.tfd(options.build)
     samples: dict[int, list[tuple[float, float, float]]] = {size: [] for size in sizes}
     with tempfile.TemporaryDirectory() as scratch:
@@ -87,25 +94,30 @@ def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> list[
             write_case(folder, build, size)
         for size in contenders.in_turns(sizes, options.rounds):
             samples[size].append(measure(library, folders[size], options.seconds))
-    return [list(map(statistics.median, zip(*rows, strict=True))) for rows in samples.values()]
+    return np.array(list(samples.values()))
+
+
+def print_row(label: str, cells: list[str]) -> None:
+    print(f"{label:<22}", *(f"{cell:>22}" for cell in cells), flush=True)
 
 
 def main() -> None:
     parser = contenders.argument_parser(__doc__)
     parser.add_argument("--only", choices=[build.__name__ for build in SIZES], action="append")
-    parser.add_argument("--scale", type=int, default=1, help="of the sizes")
+    parser.add_argument("--scale", type=float, default=1, help="of the sizes")
     options = parser.parse_args()
-    print(f"{'':<22}{'to the first answer':>20}{'a later run':>14}{'peak memory':>14}")
+    print_row("", ["to the first answer", "a later run", "peak memory"])
     for build, base in SIZES.items():
         if options.only and build.__name__ not in options.only:
             continue
-        sizes = [options.scale * base, 10 * options.scale * base]
-        rows = measure_sizes(build, sizes, options)
-        for size, (first, run, memory) in zip(sizes, rows, strict=True):
-            label = f"{build.__name__} {size:,}"
-            print(f"{label:<22}{duration(first):>20}{duration(run):>14}{memory:>11.0f} MB")
-        growth = [large / small for small, large in zip(*rows, strict=True)]
-        print("{:<22}{:>19.1f}×{:>13.1f}×{:>13.1f}×".format("  growth", *growth), flush=True)
+        sizes = [factor * round(options.scale * base) for factor in (1, 10)]
+        samples = measure_sizes(build, sizes, options)
+        for size, (first, run, memory) in zip(sizes, np.median(samples, 1), strict=True):
+            cells = [duration(first), duration(run), f"{memory:.0f} MB"]
+            print_row(f"{build.__name__} {size:,}", cells)
+        # Within each round, since the machine's speed changes from one to the next.
+        growth = np.percentile(samples[1] / samples[0], [50, 25, 75], 0).T
+        print_row("  growth (quartiles)", ["{:.1f}× ({:.1f} to {:.1f})".format(*q) for q in growth])
 
 
 if __name__ == "__main__":

@@ -125,6 +125,16 @@ static const char mobile_blocks[] =
     OP_WITH("g", "Conv2D", "'f', 'up'", ONES) OP("h", "Relu6", "'g'")
     OP_WITH("i", "DepthwiseConv2dNative", "'h', 'd'", ONES) OP("j", "Relu6", "'i'")
     OP_WITH("k", "Conv2D", "'j', 'down'", ONES) OP("y", "AddV2", "'k', 'f'");
+
+// Each branch is whole before its twin begins, and only the twins read the second half.
+#define BRANCH(name, half)                                                                         \
+    OP_WITH(name "_halves", "Unpack", "'x'", ATTR("num", "i: 2"))                                  \
+    OP(name "_sums", "Cumsum", "'" name "_halves:" #half "', 'last'")                              \
+    OP(name, "Cumprod", "'" name "_sums', 'last'")
+static const char twin_branches[] =
+    PLACEHOLDER("x", "FLOAT", DIM(2) DIM(3)) INT("last", -1)
+    BRANCH("a", 0) BRANCH("b", 1) BRANCH("c", 1) BRANCH("d", 0)
+    OP_WITH("y", "Pack", "'a', 'b', 'c', 'd'", ATTR("N", "i: 4"));
 // clang-format on
 
 static const struct {
@@ -140,6 +150,7 @@ static const struct {
     {end_of_stage, "FusedConv2D StridedSlice FusedConv2D FusedConv2D"},
     {mobile_blocks, "FusedExpansion FusedExpansion"},
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
+    {twin_branches, "Unpack Cumsum Cumprod Cumsum Cumprod Pack"},
 };
 
 static const char *const passes[] = {

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/util.h"
 #include "ops/array/operands.h"
 #include "ops/array/strided.h"
 
@@ -13,6 +14,10 @@ Status *tensors_join(Tensor *whole, const Tensor *const *parts, int count, int a
                      const Cancel *cancel) {
     int64_t rows = shape_product(&whole->shape, 0, axis), stride = row_length(whole, axis);
     for (int64_t i = 0, column = 0; i < count && rows > 0; i++) {
+        if (i + 2 * LOOKAHEAD < count) {
+            prefetch(parts[i + 2 * LOOKAHEAD], 2);
+            prefetch(parts[i + LOOKAHEAD]->data, 4);
+        }
         int64_t length = row_length(parts[i], axis);
         TRY(copy_rows(whole->dtype, rows, length, tensor_at(whole, column), stride, parts[i]->data,
                       length, cancel));

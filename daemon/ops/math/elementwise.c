@@ -13,6 +13,7 @@ enum {
     TILE_BYTES = 4096, // small enough to stay in the first-level cache
     SPREAD_WIDTH = 8,
     SPREAD_ROWS = 128,
+    MAX_SHORT_COST = 4096,
 };
 
 // Each type's values all fit in the next.
@@ -61,6 +62,15 @@ static bool can_spread(const Elementwise *plan, DType dtype) {
     return can;
 }
 
+static void plan_short(Elementwise *plan) {
+    const Broadcast *walk = &plan->broadcast;
+    if (walk->rank != 1 || walk->count > MAX_SHORT_COST / plan->cost)
+        return;
+    plan->short_count = (int)walk->count;
+    for (int i = 0; i < plan->operand_count; i++)
+        plan->short_steps[i] = walk->strides[0][i] != 0;
+}
+
 Status *elementwise_init(Elementwise *plan, const Formula *formula, DType dtype,
                          const Shape *shapes, int count, const Shape *output) {
     DType reads = dtype_size(dtype) ? dtype : DT_INVALID;
@@ -74,6 +84,8 @@ Status *elementwise_init(Elementwise *plan, const Formula *formula, DType dtype,
     plan->spreads = can_spread(plan, dtype);
     if (dtype_is_plain(dtype))
         plan_tile(plan, dtype_size(dtype));
+    if (dtype_is_plain(dtype) && reads == dtype)
+        plan_short(plan);
     return NULL;
 }
 
@@ -171,8 +183,17 @@ static double bytes_compared(const Tensor *const *operands) {
     return mean_string_size(operands[tensor_count(operands[1]) < tensor_count(operands[0])]);
 }
 
-Status *elementwise_apply(const Elementwise *plan, const Call *call,
-                          const Tensor *const *operands) {
+static Status *run_short(const Elementwise *plan, Tensor *output, const Tensor *const *operands) {
+    Span span = {output->data, .count = plan->short_count, plan->parameter, plan->reads};
+    for (int i = 0; i < plan->operand_count; i++) {
+        span.in[i] = operands[i]->data;
+        span.steps[i] = plan->short_steps[i];
+    }
+    const char *fault = plan->loop(&span);
+    return fault ? status_invalid("%s", fault) : NULL;
+}
+
+static Status *run_long(const Elementwise *plan, const Call *call, const Tensor *const *operands) {
     const Broadcast *walk = &plan->broadcast;
     Job job = {plan, call->out[0], operands[0]->dtype};
     _Alignas(BUFFER_ALIGNMENT) char tiles[MAX_OPERANDS][TILE_BYTES];
@@ -193,6 +214,12 @@ Status *elementwise_apply(const Elementwise *plan, const Call *call,
         TRY(parallel_for_cancellable(cancel, walk->count, cost, run_range, &job));
     const char *fault = job.fault;
     return fault ? status_invalid("%s", fault) : NULL;
+}
+
+Status *elementwise_apply(const Elementwise *plan, const Call *call,
+                          const Tensor *const *operands) {
+    bool is_short = plan->short_count > 0 && plan->writes == call->out[0]->dtype;
+    return is_short ? run_short(plan, call->out[0], operands) : run_long(plan, call, operands);
 }
 
 Status *elementwise_prepare(Preparation *preparation) {

@@ -32,6 +32,9 @@ typedef struct Elementwise {
     int operand_count;
     int cost;
     float parameter;
+    // If not 0, the whole is one short call of the loop, with these steps.
+    int short_count;
+    uint8_t short_steps[MAX_OPERANDS];
     int64_t tile; // if not 0, the length of a short row that is repeated to fill a long one
     bool spreads; // whether short rows are taken together, with each one's single value repeated
     Broadcast broadcast;

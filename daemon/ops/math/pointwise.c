@@ -7,7 +7,8 @@
 #include "ops/math/exponentials.h"
 #include "ops/math/fold.h"
 
-// A *register* holds one block of a value. A thread's registers are on its stack.
+// A *register* holds one block of a value. A thread's registers are on its stack: one for each
+// operand of a stage, one for each input, and then those for results.
 enum {
     BLOCK_SIZE = 1024,
     MAX_GROUPED_WIDTH = 256, // wider rows go one at a time, and so need no operand written out
@@ -31,7 +32,6 @@ typedef struct Source {
 
 typedef struct Pointwise {
     Op op;
-    Shape domain;
     // The domain's axes, innermost first, merged where every input allows. There are at least two.
     int rank;
     int64_t dims[POINTWISE_MAX_RANK];
@@ -47,10 +47,10 @@ typedef struct Pointwise {
     ArrayFunction *softmax;
     int input_count;
     int stage_count;
-    Source sources[POINTWISE_MAX_INPUTS];
-    Stage stages[POINTWISE_MAX_STAGES];
-    // After one for each operand of a stage, and one for each input.
-    int registers[POINTWISE_MAX_STAGES];
+    Source *sources;
+    Stage *stages;
+    const int64_t *domain;
+    int domain_rank;
 } Pointwise;
 
 const char *pointwise_copy(const Span *span) {
@@ -210,7 +210,7 @@ static void run_stage(Machine *machine, int index) {
         .dtype = DT_FLOAT,
     };
     if (stage->output == NO_OUTPUT)
-        span.out = register_at(machine, machine->pointwise->registers[index]);
+        span.out = register_at(machine, stage->result_register);
     else
         span.out = (float *)machine->out[stage->output]->data +
                    (stage->is_per_row ? tile->first_row : tile->first_element);
@@ -308,16 +308,23 @@ static Status *infer_pointwise(Inference *inference) {
         if (stage->output == NO_OUTPUT)
             continue;
         Shape *shape = &inference->out[stage->output]->shape;
-        *shape = pointwise->domain;
+        TRY(shape_from_dims(pointwise->domain, pointwise->domain_rank, shape));
         if (stage->is_per_row)
             shape->dims[shape->rank - 1] = 1;
     }
     return NULL;
 }
 
+static int64_t element_count(const Pointwise *pointwise) {
+    int64_t count = 1;
+    for (int axis = 0; axis < pointwise->rank; axis++)
+        count *= pointwise->dims[axis];
+    return count;
+}
+
 static double pointwise_cost(const Inference *inference) {
     const Pointwise *pointwise = inference->op->data;
-    return 4.0 * pointwise->cost * (double)shape_count(&pointwise->domain);
+    return 4.0 * pointwise->cost * (double)element_count(pointwise);
 }
 
 // Making the op
@@ -366,7 +373,7 @@ static void choose_blocks(Pointwise *pointwise) {
     pointwise->block_rows = width > MAX_GROUPED_WIDTH ? 1 : min64(rows, BLOCK_SIZE / width);
     pointwise->blocks_across = (width - 1) / pointwise->block_width + 1;
     pointwise->blocks_down = (rows - 1) / pointwise->block_rows + 1;
-    int64_t planes = shape_count(&pointwise->domain) / (width * rows);
+    int64_t planes = element_count(pointwise) / (width * rows);
     pointwise->block_count = planes * pointwise->blocks_down * pointwise->blocks_across;
     pointwise->register_size = register_size(pointwise->block_rows * pointwise->block_width);
 }
@@ -391,7 +398,8 @@ static void assign_registers(Pointwise *pointwise) {
         while (free_from[chosen] > i)
             chosen++;
         free_from[chosen] = last_reader[POINTWISE_MAX_INPUTS + i] + 1;
-        pointwise->registers[i] = MAX_OPERANDS + pointwise->input_count + chosen;
+        pointwise->stages[i].result_register =
+            (uint8_t)(MAX_OPERANDS + pointwise->input_count + chosen);
     }
 }
 
@@ -412,15 +420,21 @@ Status *pointwise_new(const PointwiseRecipe *recipe, Arena *arena, const Op **re
     *pointwise = (Pointwise){
         .op = {POINTWISE_OP, infer_pointwise, run_pointwise, flags, pointwise,
                .cost = pointwise_cost},
-        .domain = recipe->domain,
         .softmax = exponentials_best()->softmax,
         .input_count = recipe->input_count,
         .stage_count = recipe->stage_count,
+        .domain_rank = recipe->domain.rank,
     };
+    pointwise->sources = arena_alloc(arena, (size_t)recipe->input_count, sizeof(Source));
+    pointwise->stages =
+        arena_copy(arena, recipe->stages, (size_t)recipe->stage_count, sizeof(Stage));
+    pointwise->domain =
+        arena_copy(arena, recipe->domain.dims, (size_t)recipe->domain.rank, sizeof(int64_t));
+    if (!pointwise->sources || !pointwise->stages || !pointwise->domain)
+        return status_no_memory();
     TRY(folder_find(DT_FLOAT, FOLD_SUM, &pointwise->folder));
     for (int i = 0; i < recipe->stage_count; i++) {
         const Stage *stage = &recipe->stages[i];
-        pointwise->stages[i] = *stage;
         pointwise->cost += reads_per_row(stage) ? 0 : 1 + stage->cost;
         pointwise->needs_rows |= stage->kind != STAGE_LOOP;
     }

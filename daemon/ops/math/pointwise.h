@@ -24,16 +24,21 @@ typedef enum StageKind {
     STAGE_MEAN,
 } StageKind;
 
+// Small, since a long plan reads all its stages from memory on every run.
 typedef struct Stage {
-    StageKind kind;
     Loop *loop;
     float parameter;
-    int cost;
+    int16_t cost;
+    uint8_t kind; // a StageKind
     bool is_per_row;
-    int output; // of the op, or NO_OUTPUT
-    int operand_count;
-    int operands[MAX_OPERANDS]; // an input, or POINTWISE_MAX_INPUTS plus an earlier stage
+    int16_t output; // of the op, or NO_OUTPUT
+    uint8_t operand_count;
+    uint8_t operands[MAX_OPERANDS]; // an input, or POINTWISE_MAX_INPUTS plus an earlier stage
+    uint8_t result_register;        // chosen by pointwise_new
 } Stage;
+
+_Static_assert(MAX_OPERANDS + POINTWISE_MAX_INPUTS + POINTWISE_MAX_STAGES <= UINT8_MAX,
+               "a Stage names values and registers in a byte");
 
 // Loops for stages that no Formula has. A bool input arrives as 0 or 1.
 const char *pointwise_copy(const Span *span);

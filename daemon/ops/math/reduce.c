@@ -21,9 +21,10 @@ typedef struct Reducer {
 // Each pass removes one stretch of neighbouring axes, starting from the innermost.
 typedef struct Reduction {
     const Folder *folder;
-    Shape output;
     int pass_count; // 0 if the axes were not known when the kernel was prepared
+    bool is_direct; // one pass from the input to the output, in their own type
     Strips passes[MAX_RANK / 2];
+    Shape output;
 } Reduction;
 
 typedef struct Pass {
@@ -111,6 +112,8 @@ static Status *plan_reduction(const Reducer *reducer, const Attrs *attrs, const 
     ret->output = reduced_shape(&in[0]->shape, axes, attrs);
     ret->pass_count = 0;
     plan_passes(&in[0]->shape, axes, ret);
+    ret->is_direct = ret->pass_count == 1 && ret->folder->dtype == in[0]->dtype &&
+                     reducer->finish != FINISH_NORM && tensor_count(in[0]) > 0;
     return NULL;
 }
 
@@ -196,6 +199,16 @@ static Status *reduce_values(const Call *call, const Reduction *plan, Tensor *to
     return NULL;
 }
 
+static Status *reduce_directly(const Call *call, const Reduction *plan) {
+    const Reducer *reducer = call->op->data;
+    const Strips *strips = &plan->passes[0];
+    void *totals = call->out[0]->data;
+    TRY(run_pass(call, &(Pass){plan->folder, reducer->fold, *strips, call->in[0], totals}));
+    if (reducer->finish == FINISH_MEAN)
+        plan->folder->divide(totals, strips->outer * strips->inner, (double)strips->length);
+    return NULL;
+}
+
 static Status *run_reduction(Call *call) {
     const Reducer *reducer = call->op->data;
     const Reduction *plan = call->state;
@@ -205,6 +218,8 @@ static Status *run_reduction(Call *call) {
         plan = &late_plan;
         TRY(call_allocate(call, 0, &plan->output));
     }
+    if (plan->is_direct)
+        return reduce_directly(call, plan);
     CLEANUP(tensor_done) Tensor totals = {0};
     TRY(widen_output(call->out[0], plan->folder->dtype, &totals));
     int64_t in_count = tensor_count(call->in[0]), out_count = tensor_count(&totals);

@@ -5,6 +5,7 @@
 
 void builder_done(Builder *builder) {
     map_done(&builder->emitted);
+    arena_done(&builder->scratch);
 }
 
 typedef struct GuardKey {
@@ -17,7 +18,7 @@ typedef struct GuardKey {
 static Status *emit_guards(Builder *builder, const char *name, GuardKey key, Instr **ret) {
     Instr *instr = map_get(&builder->emitted, &key, sizeof key);
     if (!instr) {
-        Arena *arena = &builder->program->arena;
+        Arena *arena = &builder->scratch;
         const GuardKey *kept_key = arena_copy(arena, &key, 1, sizeof key);
         DType *types = arena_alloc(arena, (size_t)key.outputs, sizeof *types);
         if (!kept_key || !types || !map_reserve(&builder->emitted, 1))
@@ -90,7 +91,7 @@ static Value *guard_of_any(const Operand *ways, int count) {
 Status *build_merge(Builder *builder, const char *name, const Operand *ways, int count,
                     Operand *ret_value, Operand *ret_index) {
     Program *program = builder->program;
-    Value **in = arena_alloc(&program->arena, 2 * (size_t)count, sizeof(Value *));
+    Value **in = arena_alloc(&builder->scratch, 2 * (size_t)count, sizeof(Value *));
     if (!in)
         return status_no_memory();
     bool all_alike = true;
@@ -118,10 +119,10 @@ Status *build_merge(Builder *builder, const char *name, const Operand *ways, int
 }
 
 // An instruction whose outputs are its inputs.
-static Status *emit_forward(Program *program, const Op *op, const char *name, Value *guard,
+static Status *emit_forward(Builder *builder, const Op *op, const char *name, Value *guard,
                             const Operand *operands, int count, Instr **ret) {
-    Value **in = arena_alloc(&program->arena, (size_t)count, sizeof(Value *));
-    DType *types = arena_alloc(&program->arena, (size_t)count, sizeof *types);
+    Value **in = arena_alloc(&builder->scratch, (size_t)count, sizeof(Value *));
+    DType *types = arena_alloc(&builder->scratch, (size_t)count, sizeof *types);
     if (!in || !types)
         return status_no_memory();
     for (int i = 0; i < count; i++) {
@@ -130,14 +131,14 @@ static Status *emit_forward(Program *program, const Op *op, const char *name, Va
     }
     Instr wanted = {
         .op = op, .name = name, .guard = guard, .in = in, .in_count = count, .out_count = count};
-    return program_emit(program, wanted, types, ret);
+    return program_emit(builder->program, wanted, types, ret);
 }
 
 Status *build_loop(Builder *builder, const char *name, Value *guard, Operand *carried, int count) {
     for (int i = 0; i < count; i++)
         TRY(build_both(builder, &guard, carried[i].guard));
     Instr *loop = NULL;
-    TRY(emit_forward(builder->program, &loop_op, name, guard, carried, count, &loop));
+    TRY(emit_forward(builder, &loop_op, name, guard, carried, count, &loop));
     for (int i = 0; i < count; i++)
         carried[i] = (Operand){loop->out[i], guard, carried[i].is_ref};
     builder->program->loop = loop;
@@ -146,7 +147,7 @@ Status *build_loop(Builder *builder, const char *name, Value *guard, Operand *ca
 
 Status *build_exit(Builder *builder, const char *name, Operand *operand) {
     Instr *exit = NULL;
-    TRY(emit_forward(builder->program, &exit_op, name, operand->guard, operand, 1, &exit));
+    TRY(emit_forward(builder, &exit_op, name, operand->guard, operand, 1, &exit));
     operand->value = exit->out[0];
     return NULL;
 }
@@ -163,7 +164,7 @@ Status *build_repeat(Builder *builder, Value *guard, const Operand *next, const 
         if (value_resolve(next[i].value) == loop->out[i])
             loop->out[i]->replacement = loop->in[i];
     }
-    TRY(emit_forward(program, &repeat_op, loop->name, guard, next, loop->out_count,
+    TRY(emit_forward(builder, &repeat_op, loop->name, guard, next, loop->out_count,
                      &loop->partner));
     loop->partner->partner = loop;
     program->loop = loop->loop;

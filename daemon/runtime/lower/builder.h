@@ -13,7 +13,8 @@ typedef struct Operand {
 
 typedef struct Builder {
     Program *program;
-    Map emitted; // branches and conjunctions, so that equal guards are one value
+    Arena scratch; // what the program does not keep
+    Map emitted;   // branches and conjunctions, so that equal guards are one value
 } Builder;
 
 void builder_done(Builder *builder);

@@ -5,10 +5,7 @@
 
 static Status *emit_link(Site *site, const Chain *chain, const Link *link, Value **result) {
     Program *program = site->builder->program;
-    Value **in = arena_alloc(&program->arena, MAX_LINK_INPUTS, sizeof(Value *));
-    if (!in)
-        return status_no_memory();
-    in[0] = *result;
+    Value *in[MAX_LINK_INPUTS] = {*result};
     for (int i = 0; i < link->input_count; i++)
         in[1 + i] = site->in[link->first_input + i].value;
     DType types[MAX_LINK_OUTPUTS];

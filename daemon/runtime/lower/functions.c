@@ -48,7 +48,7 @@ static Status *find_roots(const FunctionBody *body, NodeList *roots) {
 static const char *name_prefix(const Site *site, const AttrFunction *function) {
     if (site->node->is_call || attr_function(&site->node->attrs, "f"))
         return site->name;
-    return arena_printf(&site->builder->program->arena, "%s/%s", site->name, function->name);
+    return arena_printf(&site->builder->scratch, "%s/%s", site->name, function->name);
 }
 
 // `guard` implies the guards of all the arguments.

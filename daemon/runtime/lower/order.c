@@ -54,7 +54,7 @@ static bool node_is(const Node *node, const char *type) {
 }
 
 static bool is_back_edge(const Node *node, int input) {
-    return node_is(node->inputs[input].source.node, "NextIteration") && node_is(node, "Merge");
+    return node_is(node, "Merge") && node_is(node->inputs[input].source.node, "NextIteration");
 }
 
 int node_back_edge(const Node *node) {

@@ -39,7 +39,7 @@ void scope_done(Scope *scope) {
 }
 
 Status *scope_new_operands(Scope *scope, int count, Operand **ret) {
-    *ret = arena_alloc(&program_of(scope)->arena, (size_t)count, sizeof(Operand));
+    *ret = arena_alloc(&scope->lowering->builder.scratch, (size_t)count, sizeof(Operand));
     return *ret ? NULL : status_no_memory();
 }
 
@@ -106,8 +106,8 @@ static Status *choose_kernel(Program *program, const Node *node, const Op **ret)
 static Status *lower_kernel(Site *site) {
     const Node *node = site->node;
     Program *program = site->builder->program;
-    Value **in = arena_alloc(&program->arena, (size_t)node->input_count, sizeof(Value *));
-    DType *types = arena_alloc(&program->arena, (size_t)node->output_count, sizeof *types);
+    Value **in = arena_alloc(&site->builder->scratch, (size_t)node->input_count, sizeof(Value *));
+    DType *types = arena_alloc(&site->builder->scratch, (size_t)node->output_count, sizeof *types);
     if (!in || !types)
         return status_no_memory();
     for (int i = 0; i < node->input_count; i++)
@@ -116,9 +116,10 @@ static Status *lower_kernel(Site *site) {
         types[i] = node->outputs[i].is_ref ? DT_RESOURCE : node->outputs[i].tensor.dtype;
     bool passes_ref = node->output_count == 1 && node->outputs[0].is_ref && node->input_count > 0 &&
                       node->inputs[0].is_ref;
+    bool shares_by_name = node->is_stateful && attr_bool(&node->attrs, "use_node_name_sharing");
 
     Instr wanted = {
-        .name = attr_bool(&node->attrs, "use_node_name_sharing") ? node->name : site->name,
+        .name = shares_by_name ? node->name : site->name,
         .type = node->type,
         .attrs = node->attrs,
         .guard = site->guard,
@@ -187,11 +188,23 @@ static Status *lower_node(Scope *scope, const Node *node) {
     return NULL;
 }
 
+static void prefetch_ahead(const Visit *now) {
+    prefetch(now[2 * LOOKAHEAD].node, 2);
+    const Node *node = now[LOOKAHEAD].kind == VISIT_NODE ? now[LOOKAHEAD].node : NULL;
+    if (!node)
+        return;
+    prefetch(node->inputs, 1);
+    prefetch(node->outputs, 2);
+    prefetch(node->attrs.items, 2);
+}
+
 Status *scope_lower(Scope *scope, const NodeList *roots) {
     CLEANUP(order_done) Order order = {0};
     TRY(order_nodes(&order, roots, scope->node_count, &scope->fed));
     for (size_t i = 0; i < order.visit_count; i++) {
         const Visit *visit = &order.visits[i];
+        if (i + 2 * LOOKAHEAD < order.visit_count)
+            prefetch_ahead(visit);
         TRY(cancel_check(scope->lowering->cancel));
         if (visit->kind == VISIT_NODE)
             TRY(lower_node(scope, visit->node));

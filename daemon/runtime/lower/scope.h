@@ -50,7 +50,7 @@ Status *scope_lower(Scope *scope, const NodeList *roots);
 // What a port was lowered to, or is fed with. A reference is read now, unless `as_ref`.
 Status *scope_operand(Scope *scope, Port port, bool as_ref, Operand *ret);
 
-// Zeroed operands that last as long as the program.
+// Zeroed operands that last as long as the lowering.
 Status *scope_new_operands(Scope *scope, int count, Operand **ret);
 
 // An op that is lowered to something other than a call of its kernel.

@@ -13,10 +13,10 @@ static bool is_anonymous(const Instr *instr) {
            streq(attr_string(&instr->attrs, "shared_name"), ANONYMOUS_SHARED_NAME);
 }
 
-static Status *bind_handles(Program *program, Resources *resources) {
+static Status *bind_handles(Program *program, Resources *resources, bool *ret_has_any) {
     CLEANUP(operands_done) Operands operands = {0};
     for (size_t i = 0; i < program->instr_count; i++) {
-        Instr *instr = program->instrs[i];
+        Instr *instr = program_walk(program, i, 1);
         if (is_anonymous(instr))
             instr->op = op_find(ANONYMOUS_VARIABLE_OP);
         if (!instr_is(instr, OP_NAMES_RESOURCE))
@@ -26,7 +26,8 @@ static Status *bind_handles(Program *program, Resources *resources) {
             op_evaluate(instr->op, instr->name, &instr->attrs, operands.in, instr->in_count,
                         operands.out, instr->out_count, resources, NULL);
         TRY(blame_node(status, instr->name, instr->type));
-        instr->outlook = OUTLOOK_SETTLED;
+        program_settle(program, instr);
+        *ret_has_any = true;
     }
     return NULL;
 }
@@ -43,7 +44,7 @@ static Variable *const *variable_in(const Value *value) {
 // Any use but a plain read counts as a write, since the handle may be passed on to one.
 static Status *find_written(const Program *program, Map *written) {
     for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
+        const Instr *instr = program_walk(program, i, 1);
         if (instr_is(instr, OP_READS_STATE) && !instr_is(instr, OP_WRITES_STATE))
             continue;
         for (int k = 0; k < instr->in_count; k++) {
@@ -116,8 +117,9 @@ static Status *shape_initial_states(Program *program, const Instr *instr) {
 }
 
 Status *bind_resources(Program *program, Resources *resources, bool fold_reads) {
-    TRY(bind_handles(program, resources));
-    if (!fold_reads)
+    bool has_handles = false;
+    TRY(bind_handles(program, resources, &has_handles));
+    if (!fold_reads || !has_handles)
         return NULL;
     CLEANUP(map_done) Map written = {0};
     TRY(find_written(program, &written));

@@ -51,7 +51,7 @@ Status *estimate_work(const Program *program, bool *ret_wants_team) {
     double total = 0;
     bool waits = false;
     for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
+        const Instr *instr = program_walk(program, i, 1);
         waits = waits || instr_is(instr, OP_WAITS);
         TRY(operands_gather(&operands, instr));
         double work = work_of(instr, &operands);

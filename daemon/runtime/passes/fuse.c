@@ -301,11 +301,11 @@ static Status *replace_chain(const Fusion *fusion, Value **in) {
     Value *result = NULL;
     TRY(insert_instr(program, last, fused, DT_FLOAT, &result));
     for (Instr *link = product; link != last; link = link->out[0]->last_user)
-        link->outlook = OUTLOOK_SETTLED;
-    last->outlook = OUTLOOK_SETTLED;
+        program_settle(program, link);
+    program_settle(program, last);
     if (shape_is_known(shape_of(result)))
         return replace_with_reshape(program, last, result);
-    last->out[0]->replacement = result;
+    program_replace(program, last->out[0], result);
     return NULL;
 }
 

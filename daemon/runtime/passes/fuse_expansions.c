@@ -28,7 +28,7 @@ static Status *join(Program *program, Instr *earlier, Instr *later, const Expans
     for (int i = 0; i < count; i++)
         in[i] = i < earlier->in_count ? earlier->in[i] : later->in[i - earlier->in_count + 1];
     TRY(expansion_new(recipe, &program->lasting, &later->op));
-    earlier->outlook = OUTLOOK_SETTLED;
+    program_settle(program, earlier);
     later->in = in;
     later->in_count = count;
     later->has_addend = false;

@@ -66,16 +66,17 @@ static bool describe_stage(const Instr *instr, Stage *ret) {
     *ret = (Stage){.operand_count = instr->in_count};
     if (formula && is_float(instr->in[0])) {
         ret->loop = formula->loops[DT_FLOAT];
-        ret->cost = formula->cost;
+        ret->cost = (int16_t)formula->cost;
         ret->parameter = formula->parameter ? attr_float(&instr->attrs, formula->parameter) : 0;
     } else if (is_broadcast_select(instr)) {
         ret->loop = pointwise_select;
     } else if (has_type(instr, "Cast") && instr->in[0]->tensor.dtype == DT_BOOL) {
         ret->loop = pointwise_copy;
     } else if (has_type(instr, "Softmax")) {
-        *ret = (Stage){STAGE_SOFTMAX, .cost = SOFTMAX_COST, .operand_count = 1};
+        *ret = (Stage){.kind = STAGE_SOFTMAX, .cost = SOFTMAX_COST, .operand_count = 1};
     } else if ((has_type(instr, "Mean") || has_type(instr, "Sum")) && is_row_reduction(instr)) {
-        *ret = (Stage){has_type(instr, "Sum") ? STAGE_SUM : STAGE_MEAN, .is_per_row = true,
+        *ret = (Stage){.kind = has_type(instr, "Sum") ? STAGE_SUM : STAGE_MEAN,
+                       .is_per_row = true,
                        .operand_count = 1};
     }
     if (ret->kind == STAGE_LOOP)
@@ -289,7 +290,7 @@ static Status *replace_group(const Grouping *grouping, const Group *group) {
     DType types[POINTWISE_MAX_STAGES];
     for (int i = group->count - 1; i >= 0; i--) {
         bool is_needed = group->members[i]->out[0]->use_count > draft.uses[i];
-        stages[i].output = is_needed ? wanted.out_count++ : NO_OUTPUT;
+        stages[i].output = (int16_t)(is_needed ? wanted.out_count++ : NO_OUTPUT);
         types[i] = DT_FLOAT;
     }
     Instr *fused = NULL;
@@ -297,7 +298,8 @@ static Status *replace_group(const Grouping *grouping, const Group *group) {
     TRY(insert_inferred(grouping->program, last, wanted, types, &fused));
     for (int i = 0; i < group->count; i++)
         if (stages[i].output != NO_OUTPUT)
-            group->members[i]->out[0]->replacement = fused->out[stages[i].output];
+            program_replace(grouping->program, group->members[i]->out[0],
+                            fused->out[stages[i].output]);
     return NULL;
 }
 

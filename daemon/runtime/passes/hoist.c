@@ -40,7 +40,7 @@ static Status *hoist_invariant(Program *program, const Instr *instr) {
     TRY(program_insert(program, instr->loop, *instr, types, &moved));
     for (int i = 0; i < instr->out_count; i++) {
         moved->out[i]->tensor.shape = instr->out[i]->tensor.shape;
-        instr->out[i]->replacement = moved->out[i];
+        program_replace(program, instr->out[i], moved->out[i]);
     }
     return NULL;
 }

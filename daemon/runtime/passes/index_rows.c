@@ -30,7 +30,7 @@ static Status *replace_write(Program *program, const Instr *write, Value *stacke
     Value *in[] = {NULL, write->in[1], write->in[2]};
     TRY(set_attr(program, &blank.attrs, "shape", ATTR_SHAPE, shape_of(stacked), sizeof(Shape)));
     TRY(insert_instr(program, write->loop, blank, stacked->tensor.dtype, &in[0]));
-    stacked->replacement = in[0];
+    program_replace(program, stacked, in[0]);
     Instr put = {&put_row_op, write->name,   write->type,
                  .in = in,    .in_count = 3, .has_effects = true};
     return program_insert(program, write->loop->partner, put, NULL, &(Instr *){NULL});
@@ -131,9 +131,9 @@ static const Instr *private_array(const Instr *access, const Instr *bulk, Value 
 }
 
 // The array stays empty, so what reads it must be replaced, and cannot be a target.
-static void drop_array_change(Instr *change) {
-    change->outlook = OUTLOOK_SETTLED;
-    change->out[0]->replacement = change->in[3];
+static void drop_array_change(Program *program, Instr *change) {
+    program_settle(program, change);
+    program_replace(program, change->out[0], change->in[3]);
 }
 
 static Status *visit_scatter(Program *program, Instr *scatter) {
@@ -144,7 +144,7 @@ static Status *visit_scatter(Program *program, Instr *scatter) {
     if (!array || !is_row_of(read->out[0], scatter->in[2]) ||
         !shape_admits(attr_shape(&array->attrs, "element_shape"), shape_of(read->out[0])))
         return NULL;
-    drop_array_change(scatter);
+    drop_array_change(program, scatter);
     return replace_read(program, read, scatter->in[2]);
 }
 
@@ -161,7 +161,7 @@ static Status *visit_gather(Program *program, const Instr *gather) {
     if (!tells_shape ||
         !can_stack(write, element_shape, gather->out[0], shape_count(shape_of(gather->in[1]))))
         return NULL;
-    drop_array_change(write);
+    drop_array_change(program, write);
     return replace_write(program, write, gather->out[0]);
 }
 

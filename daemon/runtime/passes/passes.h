@@ -4,7 +4,7 @@
 #include "runtime/program.h"
 
 // Places what was inserted; applies replacements; drops what is settled or unused, loop-carried
-// values included; and counts the uses of what remains.
+// values included; and counts the uses of what remains. Does nothing unless `needs_prune`.
 Status *prune(Program *program);
 
 // Makes constants of the handles of named resources and, if `fold_reads`, of the variables that
@@ -18,8 +18,8 @@ Status *propagate(Program *program, const Cancel *cancel);
 // are in branches, a run fails in that way once it takes such a branch.
 Status *require_kernels(Program *program);
 
-// The rest only make a program faster, and any of them can be left out. No prune follows one that
-// adds nothing, settles nothing and replaces no output, so that must leave all inputs as they were.
+// The rest only make a program faster, and any of them can be left out. One that adds nothing, and
+// calls neither program_replace nor program_settle, must leave all inputs as they were.
 
 // Removes ops that move nothing, joins reshapes and transposes, and merges a loop's equal counters.
 Status *simplify(Program *program, const Cancel *cancel);

@@ -35,7 +35,7 @@ static Status *pin_loop(Program *program, const Instr *loop, const bool *is_expo
             continue;
         Instr cell = {&cell_op, .in = &loop->in[i], .in_count = 1};
         TRY(insert_instr(program, loop, cell, loop->out[i]->tensor.dtype, &in[pinned]));
-        loop->out[i]->replacement = in[pinned];
+        program_replace(program, loop->out[i], in[pinned]);
         in[count + (size_t)pinned++] = loop->partner->in[i];
     }
     if (pinned == 0)

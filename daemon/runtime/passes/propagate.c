@@ -177,7 +177,7 @@ static Status *visit_op(Propagation *propagation, Instr *instr) {
 // Sets `*position` to the instruction to visit next.
 static Status *visit(Propagation *propagation, size_t *position) {
     Program *program = propagation->program;
-    Instr *instr = program->instrs[(*position)++];
+    Instr *instr = program_walk(program, (*position)++, 1);
     forget(instr);
     if (instr->op == &merge_op)
         return visit_merge(program, instr);
@@ -205,6 +205,7 @@ Status *propagate(Program *program, const Cancel *cancel) {
     };
     if (!propagation.walks)
         return status_no_memory();
+    program->needs_prune = true;
     for (size_t position = 0; position < program->instr_count;) {
         TRY(visit(&propagation, &position));
         TRY(cancel_check(cancel));

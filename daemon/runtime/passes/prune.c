@@ -1,18 +1,30 @@
+// One walk back from the fetches and the effects marks what is needed, and resolves and counts its
+// inputs on the way. The rest goes by the marks, and reads only what it drops or moves.
 #include "base/util.h"
 #include "runtime/flow.h"
 #include "runtime/passes/passes.h"
 
+typedef enum Fate {
+    FATE_DROPPED,
+    FATE_UNUSED, // it stays, as a feed or another output of what is needed
+    FATE_NEEDED,
+} Fate;
+
 typedef struct Marks {
+    const Program *program;
     bool *instrs;    // by position
-    bool *values;    // by id
-    Value **pending; // marked, with their producers not yet looked at
+    uint8_t *values; // a Fate, by id
+    Value **pending; // needed, with their producers not yet looked at
     size_t pending_count;
+    Instr **loops;
+    size_t loop_count;
 } Marks;
 
 static void marks_done(Marks *marks) {
     free(marks->instrs);
     free(marks->values);
     free(marks->pending);
+    free(marks->loops);
 }
 
 // A counting sort by position. Each anchor is first in the list, and must come last.
@@ -39,75 +51,101 @@ static Status *place_inserted(Program *program) {
     return NULL;
 }
 
-static void apply_replacements(Program *program) {
-    for (size_t i = 0; i < program->instr_count; i++) {
-        Instr *instr = program->instrs[i];
-        instr->guard = value_resolve(instr->guard);
-        for (int k = 0; k < instr->in_count; k++)
-            instr->in[k] = value_resolve(instr->in[k]);
-        if (instr->partner && instr->partner->outlook == OUTLOOK_SETTLED)
-            instr->partner = NULL;
-        if (instr->loop && instr->loop->outlook == OUTLOOK_SETTLED)
-            instr->loop = instr->loop->loop;
-    }
-    for (int i = 0; i < program->fetch_count; i++) {
-        Fetch *fetch = &program->fetches[i];
-        fetch->value = value_resolve(fetch->value);
-        fetch->guard = value_resolve(fetch->guard);
-    }
+static void keep_value(Marks *marks, Value *value) {
+    if (marks->values[value->id] != FATE_DROPPED)
+        return;
+    marks->values[value->id] = FATE_UNUSED;
+    value->use_count = 0;
+    value->last_user = NULL;
 }
 
-static void mark_value(Marks *marks, Value *value) {
-    if (marks->values[value->id])
-        return;
-    marks->values[value->id] = true;
-    marks->pending[marks->pending_count++] = value;
+static Value *need_value(Marks *marks, Value **place) {
+    Value *value = *place = value_resolve(*place);
+    keep_value(marks, value);
+    if (marks->values[value->id] != FATE_NEEDED)
+        marks->pending[marks->pending_count++] = value;
+    marks->values[value->id] = FATE_NEEDED;
+    return value;
+}
+
+static void need_input(Marks *marks, Instr *user, int index) {
+    Value *value = need_value(marks, &user->in[index]);
+    value->use_count++;
+    if (!value->last_user || value->last_user->position < user->position)
+        value->last_user = user;
+}
+
+static bool is_settled(const Instr *instr) {
+    return instr && instr->outlook == OUTLOOK_SETTLED;
+}
+
+static void keep_instr(Marks *marks, Instr *instr) {
+    marks->instrs[instr->position] = true;
+    need_value(marks, &instr->guard);
+    for (int i = 0; i < instr->out_count; i++)
+        keep_value(marks, instr->out[i]);
+    if (is_settled(instr->partner))
+        instr->partner = NULL;
+    while (is_settled(instr->loop))
+        instr->loop = instr->loop->loop;
 }
 
 // An instruction needs the loops around it to go round. A loop needs its inputs one by one.
-static void mark_instr(Marks *marks, const Instr *instr) {
+static void need_instr(Marks *marks, Instr *instr) {
     for (; instr && !marks->instrs[instr->position]; instr = instr->loop) {
-        marks->instrs[instr->position] = true;
-        mark_value(marks, instr->guard);
+        // What an instruction needs mostly comes just before it.
+        keep_instr(marks, program_walk(marks->program, (size_t)instr->position, -1));
         if (instr->op != &loop_op) {
             for (int i = 0; i < instr->in_count; i++)
-                mark_value(marks, instr->in[i]);
-        } else if (instr->partner) {
-            marks->instrs[instr->partner->position] = true;
-            mark_value(marks, instr->partner->guard);
+                need_input(marks, instr, i);
+            continue;
         }
+        marks->loops[marks->loop_count++] = instr;
+        if (instr->partner)
+            keep_instr(marks, instr->partner);
     }
 }
 
-static void mark_producer(Marks *marks, Value *value) {
+static void need_producer(Marks *marks, Value *value) {
     if (value_is_constant(value))
         value->producer = NULL;
-    const Instr *producer = value->producer;
-    mark_instr(marks, producer);
+    Instr *producer = value->producer;
+    need_instr(marks, producer);
     if (!producer || producer->op != &loop_op)
         return;
-    mark_value(marks, producer->in[value->index]);
+    need_input(marks, producer, value->index);
     if (producer->partner)
-        mark_value(marks, producer->partner->in[value->index]);
+        need_input(marks, producer->partner, value->index);
+}
+
+static void need_producers(Marks *marks) {
+    while (marks->pending_count > 0)
+        need_producer(marks, marks->pending[--marks->pending_count]);
 }
 
 static bool is_endless_loop(const Instr *instr) {
-    return instr->op == &loop_op && instr->partner && instr->partner->guard == instr->guard;
+    return instr->op == &loop_op && instr->partner && !is_settled(instr->partner) &&
+           value_resolve(instr->partner->guard) == value_resolve(instr->guard);
 }
 
-static void mark_needed(Marks *marks, const Program *program) {
-    mark_value(marks, program->always);
+static void mark_needed(Marks *marks, Program *program) {
+    need_value(marks, &program->always);
+    keep_value(marks, program->never);
+    for (int i = 0; i < program->feed_count; i++)
+        keep_value(marks, program->feeds[i]);
     for (int i = 0; i < program->fetch_count; i++) {
-        mark_value(marks, program->fetches[i].value);
-        mark_value(marks, program->fetches[i].guard);
+        need_value(marks, &program->fetches[i].value)->use_count++;
+        need_value(marks, &program->fetches[i].guard);
     }
+    need_producers(marks);
     for (size_t i = 0; i < program->instr_count; i++) {
-        const Instr *instr = program->instrs[i];
-        if (instr->outlook != OUTLOOK_SETTLED && (instr->has_effects || is_endless_loop(instr)))
-            mark_instr(marks, instr);
+        Instr *instr = program->instrs[i];
+        if (!marks->instrs[i] && !is_settled(instr) &&
+            (instr->has_effects || is_endless_loop(instr))) {
+            need_instr(marks, instr);
+            need_producers(marks);
+        }
     }
-    while (marks->pending_count > 0)
-        mark_producer(marks, marks->pending[--marks->pending_count]);
 }
 
 static void move_pair(Instr *instr, int from, int to) {
@@ -119,7 +157,7 @@ static void move_pair(Instr *instr, int from, int to) {
 static void drop_unused_carried(Instr *loop, const Marks *marks) {
     int kept = 0;
     for (int i = 0; i < loop->out_count; i++) {
-        if (!marks->values[loop->out[i]->id])
+        if (marks->values[loop->out[i]->id] != FATE_NEEDED)
             continue;
         if (loop->partner)
             move_pair(loop->partner, i, kept);
@@ -131,52 +169,47 @@ static void drop_unused_carried(Instr *loop, const Marks *marks) {
 }
 
 static void sweep_values(Program *program, const Marks *marks) {
-    for (size_t i = 0; i < program->value_count; i++) {
-        Value *value = program->values[i];
-        value->use_count = 0;
-        value->last_user = NULL;
-        if (!marks->values[i])
-            tensor_done(&value->tensor);
-    }
-    for (int i = 0; i < program->fetch_count; i++)
-        program->fetches[i].value->use_count++;
-}
-
-static void count_uses(Instr *instr) {
-    for (int k = 0; k < instr->in_count; k++) {
-        instr->in[k]->use_count++;
-        instr->in[k]->last_user = instr;
+    for (size_t id = 0; id < program->value_count; id++) {
+        if (marks->values[id] != FATE_NEEDED && program->values[id])
+            tensor_done(&program->values[id]->tensor);
+        if (marks->values[id] == FATE_DROPPED)
+            program->values[id] = NULL;
     }
 }
 
 static void sweep_instrs(Program *program, const Marks *marks) {
     size_t kept = 0;
     for (size_t i = 0; i < program->instr_count; i++) {
-        Instr *instr = program->instrs[i];
         if (!marks->instrs[i])
             continue;
-        if (instr->op == &loop_op)
-            drop_unused_carried(instr, marks);
-        count_uses(instr);
-        instr->position = (int)kept;
-        program->instrs[kept++] = instr;
+        if (kept < i) {
+            program->instrs[kept] = program->instrs[i];
+            program->instrs[kept]->position = (int)kept;
+        }
+        kept++;
     }
     program->instr_count = kept;
 }
 
 Status *prune(Program *program) {
+    if (!program->needs_prune)
+        return NULL;
     TRY(place_inserted(program));
     CLEANUP(marks_done)
     Marks marks = {
+        .program = program,
         .instrs = calloc(program->instr_count + 1, sizeof(bool)),
-        .values = calloc(program->value_count, sizeof(bool)),
-        .pending = calloc(program->value_count, sizeof(Value *)),
+        .values = calloc(program->value_count, sizeof(uint8_t)),
+        .pending = reallocarray(NULL, program->value_count, sizeof(Value *)),
+        .loops = reallocarray(NULL, program->instr_count + 1, sizeof(Instr *)),
     };
-    if (!marks.instrs || !marks.values || !marks.pending)
+    if (!marks.instrs || !marks.values || !marks.pending || !marks.loops)
         return status_no_memory();
-    apply_replacements(program);
     mark_needed(&marks, program);
+    for (size_t i = 0; i < marks.loop_count; i++)
+        drop_unused_carried(marks.loops[i], &marks);
     sweep_values(program, &marks);
     sweep_instrs(program, &marks);
+    program->needs_prune = false;
     return NULL;
 }

@@ -13,7 +13,7 @@ enum {
 
 Status *visit_each(Program *program, const Cancel *cancel, Visitor *visit, void *context) {
     for (size_t i = 0, count = program->instr_count; i < count; i++) {
-        Instr *instr = program->instrs[i];
+        Instr *instr = program_walk(program, i, 1);
         for (int k = 0; k < instr->in_count; k++)
             instr->in[k] = value_resolve(instr->in[k]);
         TRY(visit(context, instr));
@@ -232,6 +232,6 @@ Status *insert_reshape(Program *program, const Instr *anchor, Value *value, cons
 Status *replace_with_reshape(Program *program, const Instr *instr, Value *value) {
     Value *reshaped = NULL;
     TRY(insert_reshape(program, instr, value, &instr->out[0]->tensor.shape, &reshaped));
-    instr->out[0]->replacement = reshaped;
+    program_replace(program, instr->out[0], reshaped);
     return NULL;
 }

@@ -1,7 +1,7 @@
 // What passes share: recognising instructions and loops, and inserting instructions.
 //
-// A pass walks the instructions that the program had when it began. It inserts new ones, gives the
-// outputs of the old a `replacement`, and leaves those for the next prune to drop.
+// A pass walks the instructions that the program had when it began. It inserts new ones, puts their
+// outputs for the old with program_replace, and leaves the old for the next prune to drop.
 #pragma once
 
 #include "ops/nn/convolution.h"

@@ -1,6 +1,6 @@
-// Each repeatable instruction is written out as a key of bytes, and one whose key has been seen
-// before is replaced. A small constant counts by its contents, since graphs have a new one for each
-// use.
+// An instruction that may have a twin is written out as a key of bytes, and one whose key has been
+// seen before is replaced. A small constant counts by its contents, since graphs have a new one for
+// each use.
 #include "base/map.h"
 #include "base/util.h"
 #include "runtime/passes/passes.h"
@@ -17,6 +17,7 @@ typedef struct Key {
 } Key;
 
 typedef struct Results {
+    Program *program;
     Arena keys;
     Map seen;
 } Results;
@@ -41,9 +42,13 @@ static void add_sized(Key *key, const void *bytes, size_t size) {
     add_bytes(key, bytes, size);
 }
 
+static bool is_small_constant(const Value *value) {
+    return value_is_constant(value) && tensor_bytes(&value->tensor) <= SMALL_CONSTANT_BYTES;
+}
+
 static void add_input(Key *key, const Value *value) {
     const Tensor *tensor = &value->tensor;
-    bool is_small = tensor->data && tensor_bytes(tensor) <= SMALL_CONSTANT_BYTES;
+    bool is_small = is_small_constant(value);
     add_number(key, is_small ? -(int64_t)tensor->dtype : value->id);
     if (!is_small)
         return;
@@ -90,25 +95,55 @@ static void write_key(Key *key, const Instr *instr) {
             add_attr(key, &instr->attrs.items[i]);
 }
 
-static Status *visit(void *context, Instr *instr) {
-    Results *results = context;
+// Gives the first instruction with this one's key, which may be this one.
+static Status *find_first(Results *results, Instr *instr, Instr **ret) {
+    *ret = instr;
     if (!is_repeatable(instr))
         return NULL;
     Key key;
     write_key(&key, instr);
     if (key.size > MAX_KEY_SIZE)
         return NULL;
-    const Instr *earlier = map_get(&results->seen, key.bytes, key.size);
+    Instr *earlier = map_get(&results->seen, key.bytes, key.size);
     if (earlier) {
-        for (int i = 0; i < instr->out_count; i++)
-            instr->out[i]->replacement = earlier->out[i];
+        *ret = earlier;
         return NULL;
     }
     const char *kept = arena_copy(&results->keys, key.bytes, key.size, 1);
     return kept && map_put(&results->seen, kept, key.size, instr) ? NULL : status_no_memory();
 }
 
+// The only user of a value has no twin, and so most instructions need no key.
+static bool is_sole_user(const Instr *instr) {
+    for (int i = 0; i < instr->in_count; i++)
+        if (instr->in[i]->use_count == 1 && !is_small_constant(instr->in[i]))
+            return true;
+    return false;
+}
+
+// If `kept` had one user, which has been passed over, that may now get a twin.
+static Status *join_values(Results *results, Value *kept, Value *twin, int position) {
+    Instr *user = kept->last_user;
+    if (kept->use_count == 1 && user && user->position < position)
+        TRY(find_first(results, user, &user));
+    kept->use_count += twin->use_count;
+    if (!kept->last_user)
+        kept->last_user = twin->last_user;
+    program_replace(results->program, twin, kept);
+    return NULL;
+}
+
+static Status *visit(void *context, Instr *instr) {
+    Results *results = context;
+    Instr *first = instr;
+    if (!is_sole_user(instr))
+        TRY(find_first(results, instr, &first));
+    for (int i = 0; first != instr && i < instr->out_count; i++)
+        TRY(join_values(results, first->out[i], instr->out[i], instr->position));
+    return NULL;
+}
+
 Status *share_results(Program *program, const Cancel *cancel) {
-    CLEANUP(results_done) Results results = {0};
+    CLEANUP(results_done) Results results = {program};
     return visit_each(program, cancel, visit, &results);
 }

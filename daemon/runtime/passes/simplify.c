@@ -24,11 +24,11 @@ static Status *simplify_transpose(Program *program, const Instr *transpose, int 
         for (int i = 0; i < rank; i++)
             permutation[i] = earlier[permutation[i]];
     }
-    Value **replacement = &transpose->out[0]->replacement;
     if (keeps_order(shape_of(source), permutation)) {
         if (is_fixed(transpose))
             return replace_with_reshape(program, transpose, source);
-        *replacement = shape_is_known(shape_of(source)) ? NULL : source;
+        if (!shape_is_known(shape_of(source)))
+            program_replace(program, transpose->out[0], source);
         return NULL;
     }
     if (source == transpose->in[0])
@@ -38,7 +38,8 @@ static Status *simplify_transpose(Program *program, const Instr *transpose, int 
         axes[i] = permutation[i];
     Value *joined = NULL;
     TRY(constant_ints(program, axes, rank, &joined));
-    return insert_op(program, transpose, "Transpose", source, joined, replacement);
+    return insert_op(program, transpose, "Transpose", source, joined,
+                     &transpose->out[0]->replacement);
 }
 
 static bool steps_forward(const Instr *slice) {
@@ -66,7 +67,7 @@ static bool is_needless_reshape(const Instr *instr) {
 }
 
 // Exported loops count their trips twice: once for the loop, and once for its body.
-static void merge_counters(const Instr *loop) {
+static void merge_counters(Program *program, const Instr *loop) {
     Value *first = NULL;
     Counter kept = {0}, counter;
     for (int i = 0; i < loop->out_count; i++) {
@@ -78,7 +79,7 @@ static void merge_counters(const Instr *loop) {
             kept = counter;
         } else if (carried->tensor.dtype == first->tensor.dtype && counter.start == kept.start &&
                    counter.step == kept.step) {
-            carried->replacement = first;
+            program_replace(program, carried, first);
         }
     }
 }
@@ -140,9 +141,9 @@ static Status *visit(void *context, Instr *instr) {
     Program *program = context;
     int permutation[MAX_RANK];
     if (instr->op == &loop_op)
-        merge_counters(instr);
+        merge_counters(program, instr);
     else if (has_type(instr, "LogicalAnd") && instr->in[0] == instr->in[1])
-        instr->out[0]->replacement = instr->in[0];
+        program_replace(program, instr->out[0], instr->in[0]);
     else if (read_permutation(instr, permutation))
         return simplify_transpose(program, instr, permutation);
     else if (is_needless_reshape(instr) || copies_everything(instr))
