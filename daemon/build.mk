@@ -20,6 +20,8 @@ KERNEL_CFLAGS := -ftree-vectorize -fvect-cost-model=dynamic -fno-math-errno -fno
 $(BUILD)/obj/daemon/ops/%.o: PART_CFLAGS = $(DAEMON_CFLAGS) $(KERNEL_CFLAGS)
 
 $(BUILD)/obj/daemon/graph/signature_table.o: daemon/graph/signatures.txt
+# Link-time optimisation loses what top-level assembly defines.
+$(BUILD)/obj/daemon/graph/signature_table.o: PART_CFLAGS = $(DAEMON_CFLAGS) -fno-lto
 
 # An op family is found by the name of its table, so that adding one touches no other file.
 OP_SOURCES := $(sort $(wildcard daemon/ops/*.c daemon/ops/*/*.c))
