@@ -121,12 +121,12 @@ static Status *add_feeds_and_fetches(Assembly *assembly) {
     return NULL;
 }
 
-// The list in which a slot is released, or NULL if that waits for the end of the run.
-static SlotList *release_list(const Assembly *assembly, int slot) {
-    const Placement *placement = &assembly->placements[assembly->value_of[slot]->id];
+// The list in which a value is released, or NULL if that waits for the end of the run.
+static SlotList *release_list(const Assembly *assembly, size_t id) {
+    const Placement *placement = &assembly->placements[id];
     int time = placement->last_use;
-    if (placement->storage != STORAGE_HELD || time == TIME_START || time == TIME_END ||
-        assembly->step_of[time / 2] < 0)
+    if (assembly->slot_of[id] == NO_SLOT || placement->storage != STORAGE_HELD ||
+        time == TIME_START || time == TIME_END || assembly->step_of[time / 2] < 0)
         return NULL;
     Step *step = &assembly->plan->steps[assembly->step_of[time / 2]];
     return time % 2 ? &step->exit_releases : &step->releases;
@@ -134,20 +134,20 @@ static SlotList *release_list(const Assembly *assembly, int slot) {
 
 static Status *add_releases(Assembly *assembly) {
     Plan *plan = assembly->plan;
-    for (int slot = 0; slot < plan->slot_count; slot++) {
-        SlotList *list = release_list(assembly, slot);
+    for (size_t id = 0; id < assembly->program->value_count; id++) {
+        SlotList *list = release_list(assembly, id);
         if (list)
             list->count++;
     }
-    for (int slot = 0; slot < plan->slot_count; slot++) {
-        SlotList *list = release_list(assembly, slot);
+    for (size_t id = 0; id < assembly->program->value_count; id++) {
+        SlotList *list = release_list(assembly, id);
         if (list && !list->slots) {
             *list = (SlotList){arena_alloc(&plan->arena, (size_t)list->count, sizeof(int))};
             if (!list->slots)
                 return status_no_memory();
         }
         if (list)
-            list->slots[list->count++] = slot;
+            list->slots[list->count++] = assembly->slot_of[id];
     }
     return NULL;
 }

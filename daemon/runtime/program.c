@@ -4,7 +4,8 @@
 #include "runtime/flow.h"
 
 enum {
-    PREFETCHED_INPUTS = 3
+    PREFETCHED_INPUTS = 3,
+    VALUE_LINES = 3, // as far as the first few dimensions
 };
 
 Status *program_init(Program *program) {
@@ -86,9 +87,9 @@ Instr *program_walk(const Program *program, size_t position, int step) {
         prefetch(program->instrs[later], 3); // and the arrays that follow it
         const Instr *instr = program->instrs[soon];
         for (int k = 0; k < instr->in_count && k < PREFETCHED_INPUTS; k++)
-            prefetch(instr->in[k], 2);
+            prefetch(instr->in[k], VALUE_LINES);
         if (instr->out_count > 0)
-            prefetch(instr->out[0], 2);
+            prefetch(instr->out[0], VALUE_LINES);
     }
     return program->instrs[position];
 }

@@ -34,6 +34,9 @@ typedef struct Walk {
     Vertex *loops;       // beginning and end, by frame; NULL during the first walk
     NodeList back_edges; // NextIteration nodes that are needed too
     NodeList outside;    // whose outputs are in no loop
+    // Most graphs have neither, and need no walk for them.
+    bool has_write;
+    bool has_frame_op;
 } Walk;
 
 Status *node_list_add(NodeList *list, const Node *node) {
@@ -49,8 +52,10 @@ void node_list_done(NodeList *list) {
 
 // Whether the node is of that type, or of its "Ref" form.
 static bool node_is(const Node *node, const char *type) {
-    bool is_ref_form = strncmp(node->type, "Ref", 3) == 0;
-    return !node->is_call && streq(node->type + (is_ref_form ? 3 : 0), type);
+    const char *name = node->type;
+    if (name[0] == 'R' && strncmp(name, "Ref", 3) == 0)
+        name += 3;
+    return name[0] == type[0] && streq(name, type) && !node->is_call;
 }
 
 static bool is_back_edge(const Node *node, int input) {
@@ -136,6 +141,19 @@ static Vertex *next_dependency(const Walk *walk, Vertex *vertex) {
     return i < enters->count ? vertex_of(walk, enters->nodes[i]) : NULL;
 }
 
+static bool is_write(const Node *node) {
+    return node->op && (node->op->flags & OP_WRITES_STATE);
+}
+
+static Status *note_needed(Walk *walk, const Node *node) {
+    int back_edge = node_back_edge(node);
+    walk->has_write |= is_write(node);
+    walk->has_frame_op |= back_edge >= 0 || node_is(node, "Enter") || node_is(node, "Exit");
+    if (back_edge < 0)
+        return NULL;
+    return node_list_add(&walk->back_edges, node->inputs[back_edge].source.node);
+}
+
 static Status *finish_vertex(Walk *walk, Vertex *vertex) {
     Order *order = walk->order;
     if (!array_reserve(&order->visits, &order->visit_capacity, order->visit_count + 1,
@@ -143,10 +161,7 @@ static Status *finish_vertex(Walk *walk, Vertex *vertex) {
         return status_no_memory();
     order->visits[order->visit_count++] = vertex->visit;
     vertex->mark = MARK_DONE;
-    int back_edge = walk->loops ? -1 : node_back_edge(vertex->visit.node);
-    if (back_edge < 0)
-        return NULL;
-    return node_list_add(&walk->back_edges, vertex->visit.node->inputs[back_edge].source.node);
+    return walk->loops ? NULL : note_needed(walk, vertex->visit.node);
 }
 
 static Status *walk_from(Walk *walk, const Node *root) {
@@ -179,23 +194,10 @@ static int compare_stages(const void *a, const void *b, void *walk) {
     return (x->position > y->position) - (x->position < y->position);
 }
 
-static bool is_write(const Node *node) {
-    return node->op && (node->op->flags & OP_WRITES_STATE);
-}
-
-static bool has_write(const Order *order) {
-    for (size_t i = 0; i < order->visit_count; i++)
-        if (is_write(order->visits[i].node))
-            return true;
-    return false;
-}
-
 // TensorFlow starts each node as soon as it is ready, and graphs lean on that: a read that no edge
 // orders against a write is over before the write's value has been computed.
 static void delay_writes(Walk *walk) {
     Order *order = walk->order;
-    if (!has_write(order))
-        return;
     for (size_t i = 0; i < order->visit_count; i++) {
         const Node *node = order->visits[i].node;
         Vertex *vertex = vertex_of(walk, node);
@@ -334,8 +336,9 @@ Status *order_nodes(Order *order, const NodeList *roots, int node_count, const M
         return status_no_memory();
     TRY(walk_from_each(&walk, roots));
     TRY(walk_from_each(&walk, &walk.back_edges));
-    delay_writes(&walk);
-    for (size_t i = 0; i < order->visit_count; i++)
+    if (walk.has_write)
+        delay_writes(&walk);
+    for (size_t i = 0; walk.has_frame_op && i < order->visit_count; i++)
         TRY(find_frame(&walk, order->visits[i].node));
     return order->frame_count > 0 ? walk_with_loops(&walk, roots) : NULL;
 }

@@ -196,6 +196,14 @@ static Status *visit(Propagation *propagation, size_t *position) {
     return NULL;
 }
 
+// A shape function also reads attributes, and mostly a constant in last place.
+static void prefetch_details(const Instr *instr) {
+    for (int i = 0; i < instr->attrs.count && i < LOOKAHEAD; i++)
+        prefetch(instr->attrs.items[i].ints, 1);
+    if (instr->in_count > 0)
+        prefetch(instr->in[instr->in_count - 1]->tensor.data, 1);
+}
+
 Status *propagate(Program *program, const Cancel *cancel) {
     CLEANUP(propagation_done)
     Propagation propagation = {
@@ -207,6 +215,10 @@ Status *propagate(Program *program, const Cancel *cancel) {
         return status_no_memory();
     program->needs_prune = true;
     for (size_t position = 0; position < program->instr_count;) {
+        if (position + LOOKAHEAD < program->instr_count) {
+            prefetch(program->instrs[position + LOOKAHEAD]->attrs.items, 2);
+            prefetch_details(program->instrs[position + LOOKAHEAD / 2]);
+        }
         TRY(visit(&propagation, &position));
         TRY(cancel_check(cancel));
     }
