@@ -9,7 +9,7 @@ LIBRARY_CFLAGS = -Iclient/include -Idaemon -fPIC -fvisibility=hidden \
                  -ffunction-sections -fdata-sections -DXXH_INLINE_ALL -include client/lib/libc.h \
                  -DDAEMON_PATH='"$(DAEMON_PATH)"'
 LIBRARY_SOURCES = $(wildcard client/lib/*.c) $(TRANSPORT_SOURCES) $(NANOPB_SOURCES) \
-                  $(addprefix daemon/base/,arena.c map.c wire.c)
+                  $(addprefix daemon/base/,arena.c huge_pages.c map.c wire.c)
 # The library's objects have a tree of their own, as it shares some sources with the daemon.
 LIBRARY_OBJECTS = $(patsubst %.c,$(BUILD)/obj/lib/%.o,$(LIBRARY_SOURCES))
 DROP_IN := $(BUILD)/lib/tfd

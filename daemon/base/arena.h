@@ -13,6 +13,7 @@ typedef struct Arena {
     struct ArenaHold *oldest_hold;
     char *next;
     size_t left;
+    size_t growth; // in blocks for small items
 } Arena;
 
 // Zeroed memory for `count` items, aligned for any type. NULL only when there is no memory.
@@ -29,3 +30,6 @@ bool arena_hold(Arena *arena, Object *object);
 void arena_absorb(Arena *arena, Arena *other);
 
 void arena_done(Arena *arena);
+
+// What all arenas hold apart from the heap.
+size_t arenas_mapped_size(void);

@@ -6,7 +6,6 @@
 
 #include "base/util.h"
 
-#define HUGE_PAGE ((size_t)2 << 20)
 #define MIN_STRETCH (32 * HUGE_PAGE) // only what is touched takes memory
 
 // What is left of the latest mapping.
@@ -17,17 +16,26 @@ static struct {
     size_t pieces; // that are in use, from any mapping
 } stretch = {PTHREAD_MUTEX_INITIALIZER};
 
-static bool map_stretch(size_t needed) {
-    size_t size = (needed > MIN_STRETCH ? needed : MIN_STRETCH) + HUGE_PAGE;
-    char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+void *huge_pages_map(size_t size) {
+    char *start =
+        mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
-        return false;
+        return NULL;
     size_t skipped = align_up((uintptr_t)start, HUGE_PAGE) - (uintptr_t)start;
     munmap(start, skipped);
+    munmap(start + skipped + size, HUGE_PAGE - skipped);
+    madvise(start + skipped, size, MADV_HUGEPAGE);
+    return start + skipped;
+}
+
+static bool map_stretch(size_t needed) {
+    size_t size = needed > MIN_STRETCH ? align_up(needed, HUGE_PAGE) : MIN_STRETCH;
+    char *start = huge_pages_map(size);
+    if (!start)
+        return false;
     munmap(stretch.next, stretch.size);
-    stretch.next = start + skipped;
-    stretch.size = size - skipped;
-    madvise(stretch.next, stretch.size, MADV_HUGEPAGE);
+    stretch.next = start;
+    stretch.size = size;
     return true;
 }
 

@@ -6,6 +6,7 @@
 
 #include <malloc.h>
 
+#include "base/arena.h"
 #include "base/memory_limit.h"
 #include "base/util.h"
 #include "proto/frame.h"
@@ -24,7 +25,8 @@ static void weigh_heap(uv_timer_t *timer) {
     static int64_t last;
     struct mallinfo2 heap = mallinfo2();
     int64_t accounted = (int64_t)(memory_charged_in_heap() + frame_allowance_used());
-    int64_t overhead = max64((int64_t)(heap.uordblks + heap.hblkhd) - accounted, 0);
+    size_t in_use = heap.uordblks + heap.hblkhd + arenas_mapped_size();
+    int64_t overhead = max64((int64_t)in_use - accounted, 0);
     memory_set_overhead((size_t)min64(overhead, last));
     last = overhead;
 }

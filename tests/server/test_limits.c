@@ -92,6 +92,28 @@ START_TEST(memory_in_many_small_things) {
 }
 END_TEST
 
+// Most of it lies apart from the heap.
+START_TEST(memory_in_a_large_graph) {
+    restart_with("user_memory = 32M");
+    Peer peer = peer_open_session();
+    char *nodes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&nodes, &size);
+    for (int i = 0; i < 250000; i++)
+        fprintf(out, "\x0a\x6c\x0a\x64%0100d\x12\x04NoOp", i);
+    fclose(out);
+    uint64_t graph = fresh_id();
+    assert_success(peer_call(&peer, MESSAGE(NewGraph, new_graph, graph)));
+    assert_success(peer_call(
+        &peer, MESSAGE(ImportGraph, import_graph, graph, .graph_def = {size, (uint8_t *)nodes})));
+    free(nodes);
+    sleep(1); // until the request itself is no longer in the weight
+    AWAIT(peer_metric(&peer, "tfd_memory_used_bytes{user=\"%u\"}", geteuid()) > 64 << 20);
+    assert_reply(peer_call(&peer, ENDLESS_RUN()), TF_RESOURCE_EXHAUSTED, "user_memory");
+    peer_close(&peer);
+}
+END_TEST
+
 START_TEST(threads_and_the_queue) {
     restart_with("user_threads = 2\nuser_queue = 1");
     Peer peer = peer_open_session(), lane = peer_open_lane(&peer);
@@ -134,8 +156,10 @@ Suite *test_suite(void) {
     tcase_add_test(tests, connections);
     tcase_add_test(tests, memory_in_the_store_and_in_regions);
     tcase_add_test(tests, memory_in_a_run);
-    if (WEIGHS_HEAP)
+    if (WEIGHS_HEAP) {
         tcase_add_test(tests, memory_in_many_small_things);
+        tcase_add_test(tests, memory_in_a_large_graph);
+    }
     tcase_add_test(tests, threads_and_the_queue);
     tcase_add_test(tests, a_callback_that_needs_one_thread_more_fails_rather_than_hangs);
     return suite;

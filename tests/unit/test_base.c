@@ -50,6 +50,24 @@ START_TEST(a_map_agrees_with_an_array_under_random_changes) {
 }
 END_TEST
 
+START_TEST(a_large_arena_goes_on_apart_from_the_heap) {
+    const size_t sizes[] = {1000, 3 << 20, 1000, 100000};
+    const int counts[] = {6000, 2, 3000, 2};
+    Arena arena = {0}, owner = {0};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (int k = 0; k < counts[i]; k++) {
+            char *item = arena_alloc(&arena, 1, sizes[i]);
+            ck_assert(item && item[0] == 0 && memcmp(item, item + 1, sizes[i] - 1) == 0);
+            memset(item, 1, sizes[i]);
+        }
+    }
+    arena_absorb(&owner, &arena);
+    ck_assert_uint_gt(arenas_mapped_size(), 10 << 20);
+    arena_done(&owner);
+    ck_assert_uint_eq(arenas_mapped_size(), 0);
+}
+END_TEST
+
 START_TEST(an_arena_keeps_what_it_absorbs) {
     Arena arena = {0};
     Arena other = {0};
@@ -145,6 +163,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_status_gains_context);
     tcase_add_test(tcase, a_map_agrees_with_an_array_under_random_changes);
     tcase_add_test(tcase, an_arena_keeps_what_it_absorbs);
+    tcase_add_test(tcase, a_large_arena_goes_on_apart_from_the_heap);
     tcase_add_loop_test(tcase, partial_shapes_combine_either_way_round, 0, COUNT_OF(shape_pairs));
     tcase_add_test(tcase, impossible_tensors_are_refused);
     tcase_add_test(tcase, copied_strings_share_their_bytes);
