@@ -67,6 +67,7 @@ typedef struct Plan {
     size_t arena_size;
     size_t scratch_size; // the most that any step needs, apart from dynamic ones
     int threads;
+    bool takes_turns; // see runtime/turns.h
 
     // The session's, which outlive the plan.
     Resources *resources;

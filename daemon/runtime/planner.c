@@ -85,11 +85,12 @@ Status *plan_run(const Planner *planner, const RunRequest *request, int max_thre
                  const Cancel *cancel, Plan **ret) {
     CLEANUP(program_done) Program program = {.max_threads = max_threads};
     CLEANUP(plan_unrefp) Plan *plan = NULL;
-    bool wants_team = false;
+    Workload workload = WORKLOAD_LIGHT;
     TRY(build_program(&program, planner, request, cancel));
-    TRY(estimate_work(&program, &wants_team));
+    TRY(estimate_work(&program, &workload));
     TRY(plan_new(&plan));
-    plan->threads = wants_team ? max_threads : 1;
+    plan->threads = workload == WORKLOAD_PARALLEL ? max_threads : 1;
+    plan->takes_turns = workload != WORKLOAD_LIGHT && max_threads > 1;
     plan->resources = planner->resources;
     plan->weights = planner->weights;
     TRY(assemble_plan(plan, &program, cancel));

@@ -335,8 +335,8 @@ static Status *execute_lease(void *context) {
 }
 
 // Kernels are prepared for their number of threads. The plans for each share their weights.
-static Status *run_in_turn(Run *run, Session *session, int cores) {
-    TRY(lease_for(run, session, cores));
+static Status *run_in_turn(Run *run, Session *session, int max_threads) {
+    TRY(lease_for(run, session, max_threads));
     int threads = run->lease.workspace->plan->threads;
     return threads > 1 ? team_run(threads, execute_lease, run) : execute_lease(run);
 }
@@ -345,12 +345,13 @@ static Status *run_cached(Run *run) {
     Session *session = run->session;
     TRY(lease_for(run, session, session->max_threads));
     int cores = run->lease.workspace->plan->threads;
-    if (cores == 1)
+    if (!run->lease.workspace->plan->takes_turns)
         return execute_lease(run);
+    bool is_serial = cores == 1;
     // A run that waits needs no workspace, and afterwards gets the one that is warmest.
     plan_cache_return(&run->session->plans, &run->lease);
     TRY(turn_begin(team_is_ready() ? cores : 1, run->host.cancel, &cores));
-    Status *status = run_in_turn(run, session, cores);
+    Status *status = run_in_turn(run, session, is_serial ? session->max_threads : cores);
     plan_cache_return(&run->session->plans, &run->lease);
     turn_end(cores);
     return status;

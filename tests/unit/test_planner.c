@@ -106,6 +106,29 @@ START_TEST(only_a_large_plan_takes_the_team) {
     CLEANUP(plan_unrefp) Plan *large = plan_image("block", 128);
     ck_assert_int_eq(small->threads, 1);
     ck_assert_int_eq(large->threads, 2);
+    ck_assert(!small->takes_turns && large->takes_turns);
+}
+END_TEST
+
+START_TEST(a_plan_of_many_small_steps_takes_turns_on_one_core) {
+    AUTO_FREE char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    fputs(PLACEHOLDER("link0", "FLOAT", DIM(40000)) CONSTANT("axis", "INT32", "int_val: 0"), out);
+    for (int i = 0; i < 400; i++)
+        fprintf(out, NODE("link%d", "Cumsum", "input: ['link%d', 'axis']"), i + 1, i);
+    fputs(CONSTANT("copies", "INT32", OF_SHAPE(DIM(1)) "int_val: 40"), out);
+    fputs(NODE("early", "Tile", "input: ['link1', 'copies']"), out);
+    fputs(NODE("late", "Tile", "input: ['link400', 'copies']"), out);
+    fclose(out);
+    graph = planner.graph;
+    must(import(text));
+    Tensor fed = {DT_FLOAT, .shape = shape_vector(40000)};
+    CLEANUP(plan_unrefp) Plan *early = plan_fetch("early", "link0", fed);
+    CLEANUP(plan_unrefp) Plan *late = plan_fetch("late", "link0", fed);
+    ck_assert_int_eq(early->threads, 2);
+    ck_assert_int_eq(late->threads, 1);
+    ck_assert(late->takes_turns);
 }
 END_TEST
 
@@ -120,6 +143,7 @@ START_TEST(a_large_plan_that_asks_for_a_file_leaves_the_team_to_others) {
     CLEANUP(plan_unrefp) Plan *plan = NULL;
     must(plan_run(&planner, &request, 2, NULL, &plan));
     ck_assert_int_eq(plan->threads, 1);
+    ck_assert(!plan->takes_turns);
 }
 END_TEST
 
@@ -213,6 +237,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, shape_arithmetic_and_views_vanish_and_a_chain_runs_in_place);
     tcase_add_test(tcase, a_constant_decides_a_branch);
     tcase_add_test(tcase, only_a_large_plan_takes_the_team);
+    tcase_add_test(tcase, a_plan_of_many_small_steps_takes_turns_on_one_core);
     tcase_add_test(tcase, a_large_plan_that_asks_for_a_file_leaves_the_team_to_others);
     tcase_add_test(tcase, only_plain_numbers_stay_in_shared_memory);
     tcase_add_test(tcase, a_plan_for_any_size_is_still_fused);

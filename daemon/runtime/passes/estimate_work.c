@@ -7,6 +7,8 @@
 #define WORK_PER_ELEMENT 8.0 // read or written
 #define SPLITTABLE_WORK 8e5  // a step with less gains nothing from more threads
 #define TEAM_WORK 1e7        // repays waking the team and then the caller, 20 to 100 µs in all
+#define MIN_SPLIT_SHARE 0.1  // of all the work, since the team waits through the rest
+#define HEAVY_WORK (TEAM_WORK / MIN_SPLIT_SHARE)
 #define ASSUMED_TRIPS 16.0
 
 static bool shapes_are_known(Value *const *values, int count) {
@@ -46,20 +48,27 @@ static double work_of(const Instr *instr, const Operands *operands) {
                                          instr->in_count, instr->out_count});
 }
 
-Status *estimate_work(const Program *program, bool *ret_wants_team) {
+Status *estimate_work(const Program *program, Workload *ret) {
     CLEANUP(operands_done) Operands operands = {0};
-    double total = 0;
+    double total = 0, splittable = 0;
     bool waits = false;
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
         waits = waits || instr_is(instr, OP_WAITS);
         TRY(operands_gather(&operands, instr));
         double work = work_of(instr, &operands);
-        if (work >= SPLITTABLE_WORK)
-            total += instr->loop ? ASSUMED_TRIPS * work : work;
+        double trips = instr->loop ? ASSUMED_TRIPS : 1;
+        total += trips * work;
+        splittable += work >= SPLITTABLE_WORK ? trips * work : 0;
     }
     // For feeds of any size, the session goes by the plans that it has made for particular sizes.
     bool is_general = !shapes_are_known(program->feeds, program->feed_count);
-    *ret_wants_team = (total >= TEAM_WORK || is_general) && !waits;
+    bool repays = splittable >= TEAM_WORK && splittable >= MIN_SPLIT_SHARE * total;
+    if (waits)
+        *ret = WORKLOAD_LIGHT;
+    else if (repays || is_general)
+        *ret = WORKLOAD_PARALLEL;
+    else
+        *ret = total >= HEAVY_WORK ? WORKLOAD_SERIAL : WORKLOAD_LIGHT;
     return NULL;
 }

@@ -65,5 +65,10 @@ Status *fuse_attention(Program *program, const Cancel *cancel);
 // change behind their readers' backs, so this pass is the last.
 Status *pin_carried(Program *program, const Cancel *cancel);
 
-// Whether the program has enough parallel work to repay waking the team.
-Status *estimate_work(const Program *program, bool *ret_wants_team);
+typedef enum Workload {
+    WORKLOAD_LIGHT,    // or it waits for a client, and so must hold no core
+    WORKLOAD_SERIAL,   // heavy, but in steps too small to split
+    WORKLOAD_PARALLEL, // enough to repay waking the team
+} Workload;
+
+Status *estimate_work(const Program *program, Workload *ret);
