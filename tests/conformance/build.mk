@@ -24,8 +24,9 @@ docs/ops.md: $(OP_TABLE)
 	@mkdir -p $(@D)
 	$(call say,GEN) $(OP_TABLE) page > $@
 
-.PHONY: conformance conformance-coverage conformance-record conformance-shapes
-conformance: $(REPLAYER) $(OP_TABLE) all
+.PHONY: conformance conformance-ops conformance-coverage conformance-record conformance-shapes
+conformance: conformance-ops
+conformance-ops: $(REPLAYER) $(OP_TABLE) all
 	$(RECORD) --seed $(SEED) --rounds $(ROUNDS) $(BUILD)/conformance $(FAMILY)
 	RECORDINGS=$(BUILD)/conformance FAMILY='$(FAMILY)' $(REPLAYER)
 ifeq ($(FAMILY),$(FAMILIES))
