@@ -62,8 +62,10 @@ enum {
 
 // Starts to fetch so many cache lines. Any address will do, NULL too.
 static inline void prefetch(const void *start, int lines) {
+    if (!start)
+        return;
     for (int i = 0; i < lines; i++)
-        __builtin_prefetch((const void *)((uintptr_t)start + (uintptr_t)i * CACHE_LINE));
+        __builtin_prefetch((const char *)start + (ptrdiff_t)i * CACHE_LINE);
     // GCC drops the calls of a function that does nothing else.
     __asm__ volatile("");
 }
