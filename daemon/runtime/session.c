@@ -335,10 +335,20 @@ static Status *execute_lease(void *context) {
 }
 
 // Kernels are prepared for their number of threads. The plans for each share their weights.
-static Status *run_in_turn(Run *run, Session *session, int max_threads) {
-    TRY(lease_for(run, session, max_threads));
+static Status *run_in_turn(Run *run, Session *session, int cores) {
+    TRY(lease_for(run, session, cores));
     int threads = run->lease.workspace->plan->threads;
     return threads > 1 ? team_run(threads, execute_lease, run) : execute_lease(run);
+}
+
+// It keeps its plan while it waits, since the next that it got might want the team.
+static Status *run_on_one_core(Run *run) {
+    int cores = 0;
+    TRY(turn_begin(1, run->host.cancel, &cores));
+    Status *status = execute_lease(run);
+    plan_cache_return(&run->session->plans, &run->lease);
+    turn_end(cores);
+    return status;
 }
 
 static Status *run_cached(Run *run) {
@@ -347,11 +357,12 @@ static Status *run_cached(Run *run) {
     int cores = run->lease.workspace->plan->threads;
     if (!run->lease.workspace->plan->takes_turns)
         return execute_lease(run);
-    bool is_serial = cores == 1;
+    if (cores == 1)
+        return run_on_one_core(run);
     // A run that waits needs no workspace, and afterwards gets the one that is warmest.
     plan_cache_return(&run->session->plans, &run->lease);
     TRY(turn_begin(team_is_ready() ? cores : 1, run->host.cancel, &cores));
-    Status *status = run_in_turn(run, session, is_serial ? session->max_threads : cores);
+    Status *status = run_in_turn(run, session, cores);
     plan_cache_return(&run->session->plans, &run->lease);
     turn_end(cores);
     return status;
