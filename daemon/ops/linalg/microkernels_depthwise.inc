@@ -3,7 +3,7 @@
 enum {
     TILE_PIXELS = 4,
     STRIP_PIXELS = 8,
-    MAX_STRIP_TAPS = 5,
+    MAX_STRIP_TAPS = 7,
 };
 
 // Neighbouring output pixels, and the taps of the filter that fall inside the input for all.
@@ -95,7 +95,7 @@ INLINE void depthwise_strip(const DepthwiseRow *row, int64_t x, int64_t channel,
                 continue;
             if (column >= end)
                 break;
-            Vector value = load(input, lanes);
+            Vector value = load_once(input, lanes);
             input += channels;
             UNROLL (tap, 0, taps) {
                 int p = column - tap;
@@ -131,6 +131,8 @@ TARGET static void depthwise(const DepthwiseRow *shared_row) {
         depthwise_strips(&row, 3);
     else if (taps == 5)
         depthwise_strips(&row, 5);
+    else if (taps == 7)
+        depthwise_strips(&row, 7);
     else
         depthwise_any(&row);
 }

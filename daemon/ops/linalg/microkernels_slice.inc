@@ -4,7 +4,7 @@
 INLINE void add_slice_row(Vector *sums, const float *input, const Vector *weights, int taps,
                           int stride) {
     UNROLL (column, 0, (SLICE_STRIP - 1) * stride + taps) {
-        Vector value = load(input + column * PANEL_WIDTH, LANES);
+        Vector value = load_once(input + column * PANEL_WIDTH, LANES);
         UNROLL (tap, 0, taps) {
             int p = (column - tap) / stride;
             if (column >= tap && (column - tap) % stride == 0 && p < SLICE_STRIP)

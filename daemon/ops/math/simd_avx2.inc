@@ -26,6 +26,12 @@ INLINE void store(float *target, Vector value, int count) {
         _mm256_maskstore_ps(target, first_lanes(count), value);
 }
 
+INLINE Vector load_once(const float *source, int count) {
+    Vector value = load(source, count);
+    __asm__("" : "+x"(value));
+    return value;
+}
+
 INLINE Vector splat(float value) {
     return _mm256_set1_ps(value);
 }

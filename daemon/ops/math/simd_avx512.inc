@@ -22,6 +22,12 @@ INLINE void store(float *target, Vector value, int count) {
     _mm512_mask_storeu_ps(target, first_lanes(count), value);
 }
 
+INLINE Vector load_once(const float *source, int count) {
+    Vector value = load(source, count);
+    __asm__("" : "+v"(value));
+    return value;
+}
+
 INLINE Vector splat(float value) {
     return _mm512_set1_ps(value);
 }

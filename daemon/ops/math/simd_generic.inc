@@ -19,6 +19,11 @@ INLINE void store(float *target, Vector value, int count) {
     memcpy(target, &value, (size_t)count * sizeof(float));
 }
 
+// For a value with several uses. On x86, GCC would otherwise read it from memory for each.
+INLINE __attribute__((unused)) Vector load_once(const float *source, int count) {
+    return load(source, count);
+}
+
 INLINE Vector splat(float value) {
     return value - (Vector){0};
 }
