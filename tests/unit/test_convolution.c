@@ -60,6 +60,12 @@ static const Case cases[] = {
     {"direct", 1, 5, 4, 70, 3, 5, 1, 1, 2, ACTIVATION_RELU},
     {"direct", 3, 12, 11, 8, 1, 130, 1, 1, 1, ACTIVATION_ELU, true},
     {"direct", 2, 6, 7, 6, 2, 18, 3, 1, 1, ACTIVATION_SIGMOID, true},
+    // Tiles of each height on a panel of one, two and three vectors, with an even depth and an odd.
+    {"direct", 1, 1, 11, 6, 1, 7, 1, 1, 1, ACTIVATION_RELU6, true},
+    {"direct", 1, 1, 9, 10, 1, 16, 1, 1, 1, ACTIVATION_NONE},
+    {"direct", 1, 2, 7, 4, 1, 24, 1, 1, 1, ACTIVATION_RELU},
+    {"direct", 1, 1, 17, 5, 1, 96, 1, 1, 1, ACTIVATION_RELU},
+    {"direct", 1, 1, 23, 2, 1, 43, 1, 1, 1, ACTIVATION_RELU},
     // Transposed, these take one chunk, and several that overlap.
     {"direct", 1, 9, 8, 40, 4, 7, 1, 2, 1, ACTIVATION_LEAKY_RELU, true},
     {"direct", 3, 41, 37, 33, 3, 4, 1, 2, 2, ACTIVATION_RELU},
@@ -67,6 +73,8 @@ static const Case cases[] = {
     {"depthwise", 1, 9, 23, 64, 3, 64, 64, 2, 1, ACTIVATION_LEAKY_RELU, true},
     {"depthwise", 1, 3, 17, 5, 5, 5, 5, 1, 2, ACTIVATION_NONE},
     {"depthwise", 1, 4, 19, 20, 5, 20, 20, 1, 1, ACTIVATION_ELU},
+    {"depthwise", 1, 9, 19, 21, 7, 21, 21, 1, 1, ACTIVATION_RELU, true},
+    {"depthwise", 2, 3, 2, 16, 7, 16, 16, 1, 1, ACTIVATION_NONE},
     {"depthwise", 1, 4, 29, 41, 4, 41, 41, 2, 1, ACTIVATION_RELU},
     {"depthwise", 2, 1, 1, 16, 5, 16, 16, 1, 1, ACTIVATION_RELU},
     // Small tiles, large ones in several chunks, and the retreat to the direct method.

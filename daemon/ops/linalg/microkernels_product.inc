@@ -115,8 +115,8 @@ INLINE void multiply_rows(const Block *block, int vectors) {
             multiply_tile(block, row, rows, vectors, upcoming, fetch_step);
 }
 
-// Most blocks have a whole packed panel, and rows enough for tiles that need one set of sums. With
-// less to decide for each tile, they are a tenth faster at a depth of 16, and a twentieth at 32.
+// Most blocks have a packed panel, and rows enough for tiles that need one set of sums. With less
+// to decide for each tile, they are a tenth faster at a depth of 16, and a twentieth at 32.
 
 enum {
     MIN_FULL_ROWS = 4
@@ -133,68 +133,98 @@ typedef struct Stack {
 
 // For a run that ends where `left` points, and has an even length. It takes only one counter.
 INLINE void add_even_run(Vector sums[][TILE_VECTORS], const float *const *left, int64_t length,
-                         const float *panel, int rows, const char **upcoming, int64_t fetch_step) {
+                         const float *panel, int rows, int vectors, const char **upcoming,
+                         int64_t fetch_step) {
+    // One vector for each row is too few sums, so the odd terms get their own.
+    Vector odd_sums[TILE_ROWS][TILE_VECTORS];
+    UNROLL (r, 0, rows)
+        odd_sums[r][0] = splat(0);
     int64_t k = -length;
     do {
-        add_outer_product(sums, left, k, panel, rows, TILE_VECTORS);
-        add_outer_product(sums, left, k + 1, panel + PANEL_WIDTH, rows, TILE_VECTORS);
+        add_outer_product(sums, left, k, panel, rows, vectors);
+        add_outer_product(vectors == 1 ? odd_sums : sums, left, k + 1, panel + vectors * LANES,
+                          rows, vectors);
         fetch(upcoming, fetch_step);
-        panel = in_register(panel + 2 * PANEL_WIDTH);
+        panel = in_register(panel + 2 * vectors * LANES);
         k += 2;
     } while (k < 0);
-}
-
-INLINE void add_runs(Vector sums[][TILE_VECTORS], const float *const *left, const Block *block,
-                     int rows, const char **upcoming, int64_t fetch_step) {
-    const float *panel = block->panel;
-    for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
-        add_run(sums, left, *run, panel, PANEL_WIDTH, rows, TILE_VECTORS, upcoming, fetch_step);
-        panel += (run->end - run->begin) * PANEL_WIDTH;
+    if (vectors == 1) {
+        UNROLL (r, 0, rows)
+            sums[r][0] += odd_sums[r][0];
     }
 }
 
-INLINE void multiply_full_tiles(const Block *shared_block, Stack stack, int rows,
+INLINE void add_runs(Vector sums[][TILE_VECTORS], const float *const *left, const Block *block,
+                     int rows, int vectors, const char **upcoming, int64_t fetch_step) {
+    const float *panel = block->panel;
+    for (const Run *run = block->runs; run < block->runs + block->run_count; run++) {
+        add_run(sums, left, *run, panel, vectors * LANES, rows, vectors, upcoming, fetch_step);
+        panel += (run->end - run->begin) * vectors * LANES;
+    }
+}
+
+INLINE void multiply_full_tiles(const Block *shared_block, Stack stack, int rows, int vectors,
                                 const float *addend, bool is_even_run) {
     static const float zeros[PANEL_WIDTH];
     const Block block = *shared_block;
+    const int tail = vectors == TILE_VECTORS ? LANES : block.width - (vectors - 1) * LANES;
     const float *bias = block.epilogue.bias ? block.epilogue.bias : zeros;
     const float *base = block.left + (is_even_run ? block.runs->end : 0);
     for (int64_t row = stack.first_row; row < stack.end_row; row += rows) {
         Vector sums[TILE_ROWS][TILE_VECTORS];
         const float *left[TILE_ROWS];
         UNROLL (r, 0, rows) {
-            start_sums(sums[r], bias, 0, TILE_VECTORS, LANES);
+            start_sums(sums[r], bias, 0, vectors, tail);
             left[r] = in_register(base + block.left_rows[row + r]);
         }
-        fetch_next_results(addend ? addend : block.out, block.out_rows + row, rows);
+        if (vectors == TILE_VECTORS)
+            fetch_next_results(addend ? addend : block.out, block.out_rows + row, rows);
         if (is_even_run)
-            add_even_run(sums, left, block.depth, block.panel, rows, &stack.upcoming,
+            add_even_run(sums, left, block.depth, block.panel, rows, vectors, &stack.upcoming,
                          stack.fetch_step);
         else
-            add_runs(sums, left, &block, rows, &stack.upcoming, stack.fetch_step);
+            add_runs(sums, left, &block, rows, vectors, &stack.upcoming, stack.fetch_step);
         Sink sink = {block.out, addend, splat(shared_block->low), splat(shared_block->high)};
         UNROLL (r, 0, rows)
-            finish_sums(&sink, sums[r], block.out_rows[row + r], TILE_VECTORS, LANES);
+            finish_sums(&sink, sums[r], block.out_rows[row + r], vectors, tail);
     }
 }
 
-// Apart from the other tiles, these have the registers to themselves.
-TARGET __attribute__((noinline)) static void multiply_stack(const Block *block, Stack stack) {
+INLINE void multiply_stack_of(const Block *block, Stack stack, int vectors) {
     const float *addend = block->epilogue.addend;
     UNROLL (rows, MIN_FULL_ROWS, TILE_ROWS + 1) {
         if (stack.height != rows)
             continue;
         if (block->run_count != 1 || block->depth % 2 == 1)
-            multiply_full_tiles(block, stack, rows, addend, false);
+            multiply_full_tiles(block, stack, rows, vectors, addend, false);
         else if (addend)
-            multiply_full_tiles(block, stack, rows, addend, true);
+            multiply_full_tiles(block, stack, rows, vectors, addend, true);
         else
-            multiply_full_tiles(block, stack, rows, NULL, true);
+            multiply_full_tiles(block, stack, rows, vectors, NULL, true);
     }
+}
+
+// Apart from the other tiles, these have the registers to themselves.
+TARGET __attribute__((noinline)) static void multiply_wide_stack(const Block *block, Stack stack) {
+    multiply_stack_of(block, stack, TILE_VECTORS);
+}
+
+TARGET __attribute__((noinline)) static void multiply_narrow_stack(const Block *block,
+                                                                   Stack stack) {
+    if (block->width <= LANES)
+        multiply_stack_of(block, stack, 1);
+#if TILE_VECTORS == 4
+    else if (block->width <= 2 * LANES)
+        multiply_stack_of(block, stack, 2);
+    else
+        multiply_stack_of(block, stack, 3);
+#endif
 }
 
 // The tiles differ by one row at most, since a low one would be slow.
 static void multiply_full(const Block *block, int tiles) {
+    void (*multiply_stack)(const Block *, Stack) =
+        block->width == PANEL_WIDTH ? multiply_wide_stack : multiply_narrow_stack;
     int height = block->row_count / tiles, higher = block->row_count % tiles;
     Stack stack = {0, higher * (height + 1), height + 1, fetch_step_for(tiles),
                    (const char *)block->upcoming};
@@ -204,10 +234,15 @@ static void multiply_full(const Block *block, int tiles) {
                                   stack.upcoming + higher * stack.fetch_step * (block->depth / 2)});
 }
 
+static bool has_full_tiles(const Block *block, int tiles) {
+    return tiles > 0 && block->row_count >= tiles * MIN_FULL_ROWS &&
+           block->panel_step == divide_up(block->width, LANES) * LANES &&
+           (block->width == PANEL_WIDTH || block->panel_step < PANEL_WIDTH);
+}
+
 TARGET static void multiply(const Block *block) {
     int tiles = (block->row_count + TILE_ROWS - 1) / TILE_ROWS;
-    if (block->width == PANEL_WIDTH && block->panel_step == PANEL_WIDTH && tiles > 0 &&
-        block->row_count >= tiles * MIN_FULL_ROWS)
+    if (has_full_tiles(block, tiles))
         multiply_full(block, tiles);
     else if (block->width <= LANES)
         multiply_rows(block, 1);

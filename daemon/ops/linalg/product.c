@@ -10,7 +10,9 @@
 // A block of the left operand (192 kB) stays in the second-level cache while the panels pass by.
 enum {
     MAX_BLOCK_DEPTH = 512,
-    FLOPS_PER_COST = 16, // one vector multiply-add
+    FLOPS_PER_COST = 16,  // one vector multiply-add
+    MIN_UNEVEN_SHARE = 4, // of panels; one more or less is then a small part of a thread's work
+    MIN_SHARED_ROWS = 2 * TILE_ROWS,
 };
 
 typedef struct Job {
@@ -167,17 +169,30 @@ static bool reads_well_unpacked(const Product *product) {
            (c->rows.count <= TILE_ROWS || c->depth.axes[0].step.right <= MAX_PANEL_WIDTH);
 }
 
+// Threads share the panels of a flat product, unless those are too few to come out even.
+static int64_t count_row_blocks(const Product *product, int threads) {
+    const Contraction *c = &product->contraction;
+    int64_t blocks = divide_up(c->rows.count, MAX_BLOCK_ROWS);
+    int64_t items = c->batches.count * blocks * product->panels;
+    bool panels_are_equal = product->padded_columns % product->microkernels->panel_width == 0;
+    if (items >= (int64_t)threads * MIN_UNEVEN_SHARE ||
+        (items % threads == 0 && panels_are_equal) || c->batches.count * blocks % threads == 0)
+        return blocks;
+    return max64(blocks,
+                 min64(divide_up(blocks, threads) * threads, c->rows.count / MIN_SHARED_ROWS));
+}
+
 // Blocks of nearly equal size.
-static void choose_blocks(Product *product) {
+static void choose_blocks(Product *product, int threads) {
     const Contraction *c = &product->contraction;
     const Microkernels *microkernels = product->microkernels;
     product->padded_columns =
         divide_up(c->columns.count, microkernels->lanes) * microkernels->lanes;
     product->panels = divide_up(c->columns.count, microkernels->panel_width);
-    int64_t even_rows = divide_up(c->rows.count, divide_up(c->rows.count, MAX_BLOCK_ROWS));
-    // Two blocks go to two threads, for which equal shares matter more than whole tiles.
-    int64_t multiple = c->rows.count > 2 * MAX_BLOCK_ROWS ? TILE_ROWS : 2;
-    product->block_rows = divide_up(even_rows, multiple) * multiple;
+    int64_t blocks = count_row_blocks(product, threads);
+    // With few blocks, equal shares matter more than whole tiles.
+    int64_t multiple = blocks > 2 * threads ? TILE_ROWS : 2;
+    product->block_rows = divide_up(divide_up(c->rows.count, blocks), multiple) * multiple;
     product->row_blocks = divide_up(c->rows.count, product->block_rows);
     int64_t depth = max64(c->depth.count, 1);
     // A single tile uses each weight once, and does best to stream them in order.
@@ -191,7 +206,7 @@ Status *product_prepare(Product *product, Preparation *preparation, int right_in
     product->microkernels = microkernels_best();
     product->activator = activator_from_attrs(preparation->attrs);
     product->right_input = right_input;
-    choose_blocks(product);
+    choose_blocks(product, preparation->threads);
 
     bool constant = input_packs_once(preparation, right_input);
     product->packs =
@@ -409,7 +424,7 @@ int64_t product_prepare_part(Product *product) {
     product->microkernels = microkernels_best();
     product->activator = activator_from_attrs(&(Attrs){0});
     product->packs = true;
-    choose_blocks(product);
+    choose_blocks(product, 1);
     return product->padded_columns * product->contraction.depth.count;
 }
 

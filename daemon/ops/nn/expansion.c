@@ -123,25 +123,32 @@ static Status *lay_out_band(Expansion *e) {
     return NULL;
 }
 
-// Copies each slice's columns of `source` into its own `rows` rows of `target`, from row `first`.
-static void cut_into_slices(const Expansion *e, const Tensor *source, float *target, int64_t rows,
-                            int64_t first) {
+// Fills `line` up to `length` with zeros.
+static void copy_slice_row(const Expansion *e, const Tensor *source, int64_t row, int64_t slice,
+                           float *line, int64_t length) {
+    const float *values = (const float *)source->data + row * e->window.channels;
+    memset(line, 0, (size_t)length * sizeof *line);
+    memcpy(line, values + slice * e->microkernels->panel_width,
+           (size_t)slice_channels(e, slice) * sizeof *line);
+}
+
+// Copies each slice's columns of `source` into its own `rows` rows of the filters, from row
+// `first`.
+static void cut_into_slices(const Expansion *e, const Tensor *source, int64_t rows, int64_t first) {
     int64_t panel_width = e->microkernels->panel_width;
-    int64_t channels = e->window.channels;
-    int64_t source_rows = tensor_count(source) / channels;
-    for (int64_t slice = 0; slice < e->slices; slice++) {
-        for (int64_t row = 0; row < source_rows; row++) {
-            float *line = target + (slice * rows + first + row) * panel_width;
-            memset(line, 0, (size_t)panel_width * sizeof *line);
-            memcpy(line, (const float *)source->data + row * channels + slice * panel_width,
-                   (size_t)slice_channels(e, slice) * sizeof *line);
-        }
-    }
+    float *filters = e->filters->data;
+    for (int64_t slice = 0; slice < e->slices; slice++)
+        for (int64_t row = 0; row < tensor_count(source) / e->window.channels; row++)
+            copy_slice_row(e, source, row, slice,
+                           filters + (slice * rows + first + row) * panel_width, panel_width);
 }
 
 static Status *pack_panels(void *context, const Tensor *source, void *target) {
     const Expansion *e = context;
-    cut_into_slices(e, source, target, e->depth, 0);
+    float *line = target;
+    for (int64_t slice = 0; slice < e->slices; slice++)
+        for (int64_t row = 0; row < e->depth; row++, line += slice_width(e, slice))
+            copy_slice_row(e, source, row, slice, line, slice_width(e, slice));
     return NULL;
 }
 
@@ -150,9 +157,9 @@ static Status *pack_weights(Expansion *e, Preparation *preparation) {
     size_t row_size = (size_t)(e->slices * e->microkernels->panel_width) * sizeof(float);
     int64_t rows = FIRST_TAP + window_taps(&e->window);
     TRY(buffer_new((size_t)rows * row_size, &e->filters));
-    cut_into_slices(e, in[EXPANSION_BIAS], e->filters->data, rows, FIRST_BIAS);
-    cut_into_slices(e, in[EXPANSION_DEPTHWISE_BIAS], e->filters->data, rows, SECOND_BIAS);
-    cut_into_slices(e, in[EXPANSION_DEPTHWISE_WEIGHTS], e->filters->data, rows, FIRST_TAP);
+    cut_into_slices(e, in[EXPANSION_BIAS], rows, FIRST_BIAS);
+    cut_into_slices(e, in[EXPANSION_DEPTHWISE_BIAS], rows, SECOND_BIAS);
+    cut_into_slices(e, in[EXPANSION_DEPTHWISE_WEIGHTS], rows, FIRST_TAP);
     preparation->spent_inputs |= (1U << EXPANSION_PROJECTION_WEIGHTS) - (1U << EXPANSION_WEIGHTS);
     const intptr_t layout[] = {(intptr_t)pack_panels, e->microkernels->panel_width};
     Packing packing = {layout, sizeof layout, (size_t)e->depth * row_size, pack_panels, e};

@@ -61,8 +61,6 @@ static void widen(const Expansion *e, const Band *band, int64_t slice) {
     int panel_width = e->microkernels->panel_width;
     int64_t width = e->window.axes[WIDTH].input;
     const float *panels = e->panels->data;
-    // Whole vectors, so that the convolution reads nothing stale.
-    int lanes = e->microkernels->lanes;
     Block block = {
         .row_count = (int)(band->input_rows * width),
         .left = band->input,
@@ -71,8 +69,8 @@ static void widen(const Expansion *e, const Band *band, int64_t slice) {
         .run_count = (int)e->widening.axes[HEIGHT].size,
         .depth = (int)e->depth,
         .panel = panels + slice * e->depth * panel_width,
-        .panel_step = panel_width,
-        .width = (int)divide_up(slice_channels(e, slice), lanes) * lanes,
+        .panel_step = slice_width(e, slice),
+        .width = slice_width(e, slice),
         .out = band->image + band->rows_above * e->row_step,
         .out_rows = e->targets,
         .epilogue.bias = filter_row(e, slice, FIRST_BIAS),

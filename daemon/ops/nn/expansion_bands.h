@@ -59,4 +59,10 @@ static inline int slice_channels(const Expansion *e, int64_t slice) {
     return (int)min64(panel_width, e->window.channels - slice * panel_width);
 }
 
+// In whole vectors, so that the convolution reads nothing stale.
+static inline int slice_width(const Expansion *e, int64_t slice) {
+    int lanes = e->microkernels->lanes;
+    return (int)divide_up(slice_channels(e, slice), lanes) * lanes;
+}
+
 Status *expansion_run(Call *call);
