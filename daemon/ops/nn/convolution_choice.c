@@ -1,5 +1,6 @@
 // Which method computes a convolution: oneDNN, unless a rule here says otherwise. The ratios are
-// our speed over oneDNN's, from `make bench-kernels` on a Zen 3 with oneDNN 2.6 and 3.13.
+// our speed over oneDNN's, from `make bench-kernels`: on a Zen 3 for AVX2, and an Ice Lake for
+// AVX-512.
 #include "base/util.h"
 #include "ops/linalg/product.h"
 #include "ops/nn/convolution.h"
@@ -16,32 +17,45 @@ static const ConvolutionMethod *const methods[] = {
     &plain_convolution,     &winograd_convolution, &narrow_convolution,
 };
 
-static bool beats_onednn_with_avx2(const Convolution *convolution, const Preparation *preparation) {
-    const Window *window = &convolution->window;
-    const WindowAxis *width = &window->axes[WIDTH];
-    // oneDNN's ReLU would lose NaN, so it costs that method a second pass over the output.
-    bool clamps = activator_from_attrs(preparation->attrs).low == 0;
-    // 1.1 to 1.9
-    if (depthwise_convolution.suits(convolution))
-        return width->stride == 1 && width->dilation == 1 &&
-               (width->size == 5 || (width->size == 3 && clamps));
-    if (convolution->transposed || convolution->groups > 1)
+// oneDNN's ReLU would lose NaN, so it costs that method a second pass over the output.
+static bool clamps(const Preparation *preparation) {
+    return activator_from_attrs(preparation->attrs).low == 0;
+}
+
+// 1.1 to 1.9
+static bool depthwise_beats_onednn(const WindowAxis *width, const Preparation *preparation) {
+    if (width->dilation != 1 || (width->size != 3 && width->size != 5 && width->size != 7))
         return false;
-    int64_t pixels = window_output_pixels(window);
+    if (microkernels_best()->lanes == AVX2_LANES)
+        return width->stride == 1 && (width->size > 3 || clamps(preparation));
+    return width->stride == 1 || (width->stride == 2 && width->size < 7);
+}
+
+static bool direct_beats_onednn(const Convolution *convolution, const Preparation *preparation) {
+    const Microkernels *microkernels = microkernels_best();
+    int64_t pixels = window_output_pixels(&convolution->window);
+    bool is_pointwise = window_taps(&convolution->window) == 1;
     // 1.3 to 1.6 on an image so small that its weights outweigh it.
-    if (window_taps(window) > 1 && pixels <= TINY_IMAGE_PIXELS)
+    if (!is_pointwise && pixels <= TINY_IMAGE_PIXELS)
         return true;
+    bool gains = clamps(preparation) || pixels <= SMALL_IMAGE_PIXELS;
     // 0.95 to 1.25, which makes 1.02 on ResNet-50.
-    return convolution->filters % microkernels_best()->panel_width == 0 &&
-           (clamps || pixels <= SMALL_IMAGE_PIXELS);
+    if (microkernels->lanes == AVX2_LANES)
+        return gains && convolution->filters % microkernels->panel_width == 0;
+    // 0.95 to 1.4, which makes 1.18. A single vector of filters takes a load for each multiply-add.
+    return (gains || is_pointwise) && convolution->filters > microkernels->lanes;
 }
 
 static bool beats_onednn(const Convolution *convolution, const Preparation *preparation) {
     const Window *window = &convolution->window;
-    return product_is_slight(window->batch * window_output_pixels(window),
-                             convolution_image_flops(convolution) * (double)window->batch) ||
-           (microkernels_best()->lanes == AVX2_LANES &&
-            beats_onednn_with_avx2(convolution, preparation));
+    if (product_is_slight(window->batch * window_output_pixels(window),
+                          convolution_image_flops(convolution) * (double)window->batch))
+        return true;
+    if (microkernels_best()->lanes < AVX2_LANES || convolution->transposed)
+        return false;
+    if (depthwise_convolution.suits(convolution))
+        return depthwise_beats_onednn(&window->axes[WIDTH], preparation);
+    return convolution->groups == 1 && direct_beats_onednn(convolution, preparation);
 }
 
 // NULL leaves it to the order of `methods`.
