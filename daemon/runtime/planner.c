@@ -32,6 +32,7 @@ static const Pass optional_passes[] = {
     {"split_batches", split_batches, HAS_PRODUCT},
     {"fuse_pointwise", fuse_pointwise},
     {"fuse_attention", fuse_attention, HAS_PRODUCT},
+    {"join_in_place", join_in_place},
     {"pin_carried", pin_carried, HAS_LOOP},
 };
 

@@ -51,6 +51,8 @@ struct Instr {
     Instr *loop;    // the `loop_op` of the innermost loop around it
     Instr *partner; // joins a loop's `loop_op` and `repeat_op`
     int position;   // in the list, as of the last prune
+    // Unless 0: its output is so many of its inputs end to end, which can be computed in place.
+    int joined_count;
 };
 
 typedef struct Fetch {

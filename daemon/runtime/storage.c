@@ -4,11 +4,14 @@
 #include "ops/fused.h"
 #include "runtime/flow.h"
 #include "runtime/memory_plan.h"
+#include "runtime/passes/rewrite.h"
 
 typedef struct Placer {
     const Program *program;
     Placement *placements;
-    int *block_of; // by value id; views and results computed in place share their source's
+    // By value id. Views and results computed in place share their source's block.
+    MemoryBlock **block_of;
+    const Value **whole_of; // the outermost join that the value is to be a part of, or is
     MemoryBlock *blocks;
     size_t block_count;
 } Placer;
@@ -86,9 +89,7 @@ static void find_private(Placer *placer) {
 
 // The block of an input that is in the arena, or NULL.
 static MemoryBlock *input_block(const Placer *placer, const Instr *instr, int index) {
-    int id = instr->in[index]->id;
-    bool in_arena = placer->placements[id].storage == STORAGE_ARENA;
-    return in_arena ? &placer->blocks[placer->block_of[id]] : NULL;
+    return placer->block_of[instr->in[index]->id];
 }
 
 static bool can_overwrite(const Placer *placer, const Instr *instr, int index) {
@@ -122,37 +123,95 @@ static bool fits_arena(const Placer *placer, const Value *value, size_t *ret_byt
     return !too_large;
 }
 
+// Nothing but the join may read a part, so whatever overwrites the whole harms no one.
+static void claim_part(Placer *placer, const Instr *join, const Value *part, size_t offset) {
+    while (part->use_count == 1 && part->producer && run_together(part->producer, join)) {
+        placer->whole_of[part->id] = placer->whole_of[join->out[0]->id];
+        placer->placements[part->id].offset = offset;
+        if (!instr_is(part->producer, OP_VIEW))
+            return;
+        part = part->producer->in[0];
+    }
+}
+
+// Every tensor in the arena keeps whole cache lines to itself.
+static void claim_parts(Placer *placer, const Instr *join) {
+    const Value *whole = join->out[0];
+    size_t bytes = 0, offset = placer->placements[whole->id].offset;
+    if (!instr_is_static(join) || !fits_arena(placer, whole, &bytes))
+        return;
+    if (!placer->whole_of[whole->id])
+        placer->whole_of[whole->id] = whole;
+    for (int i = 0; i < join->joined_count; i++, offset += bytes) {
+        bytes = tensor_bytes(&join->in[i]->tensor);
+        if (offset % BUFFER_ALIGNMENT == 0 && bytes % BUFFER_ALIGNMENT == 0)
+            claim_part(placer, join, join->in[i], offset);
+    }
+}
+
+// Backward, since a join may be a part of a later one.
+static void find_parts(Placer *placer) {
+    for (size_t i = placer->program->instr_count; i-- > 0;)
+        if (placer->program->instrs[i]->joined_count > 0)
+            claim_parts(placer, placer->program->instrs[i]);
+}
+
+static MemoryBlock *new_block(Placer *placer, const Instr *instr, size_t bytes) {
+    MemoryBlock *block = &placer->blocks[placer->block_count++];
+    *block = (MemoryBlock){bytes, time_during(instr), time_during(instr)};
+    return block;
+}
+
+// A whole takes its memory when the first of its parts is computed.
+static MemoryBlock *block_of_whole(Placer *placer, const Instr *instr, const Value *whole) {
+    MemoryBlock **block = &placer->block_of[whole->id];
+    if (!*block)
+        *block = new_block(placer, instr, tensor_bytes(&whole->tensor));
+    return *block;
+}
+
+static bool parts_are_in(const Placer *placer, const Instr *instr, const MemoryBlock *block) {
+    for (int i = 0; i < instr->joined_count; i++)
+        if (input_block(placer, instr, i) != block)
+            return false;
+    return instr->joined_count > 0;
+}
+
 static void place_output(Placer *placer, const Instr *instr, int index) {
-    const Value *value = instr->out[index];
+    const Value *value = instr->out[index], *whole = placer->whole_of[value->id];
+    Placement *placement = &placer->placements[value->id];
     size_t bytes = 0;
     if (!fits_arena(placer, value, &bytes))
         return;
     MemoryBlock *block = NULL;
     if (instr_is(instr, OP_VIEW)) {
         block = input_block(placer, instr, 0);
-        if (!block || block->size != bytes)
+        if (!block || tensor_bytes(&instr->in[0]->tensor) != bytes)
             return;
+        placement->offset = placer->placements[instr->in[0]->id].offset;
+        placement->is_ready = true;
+    } else if (whole) {
+        block = block_of_whole(placer, instr, whole);
+        placement->is_ready = parts_are_in(placer, instr, block);
     } else if (index == 0) {
         block = block_to_overwrite(placer, instr);
     }
-    if (!block) {
-        block = &placer->blocks[placer->block_count++];
-        *block = (MemoryBlock){bytes, time_during(instr), time_during(instr)};
-    }
-    Placement *placement = &placer->placements[value->id];
-    placement->storage = STORAGE_ARENA;
-    placer->block_of[value->id] = (int)(block - placer->blocks);
+    block = block ? block : new_block(placer, instr, bytes);
     block->last = (int)max64(block->last, placement->last_use);
+    placement->storage = STORAGE_ARENA;
+    placer->block_of[value->id] = block;
 }
 
 Status *place_values(const Program *program, Placement *placements, size_t *ret_arena_size) {
-    AUTO_FREE int *block_of = calloc(program->value_count, sizeof *block_of);
+    AUTO_FREE MemoryBlock **block_of = calloc(program->value_count, sizeof(MemoryBlock *));
+    AUTO_FREE const Value **whole_of = calloc(program->value_count, sizeof(Value *));
     AUTO_FREE MemoryBlock *blocks = calloc(program->value_count, sizeof *blocks);
-    if (!block_of || !blocks)
+    if (!block_of || !whole_of || !blocks)
         return status_no_memory();
-    Placer placer = {program, placements, block_of, blocks};
+    Placer placer = {program, placements, block_of, whole_of, blocks};
     find_lifetimes(&placer);
     find_private(&placer);
+    find_parts(&placer);
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
         if (instr_is_static(instr) && !instr_is(instr, OP_SETS_OUTPUTS))
@@ -161,7 +220,7 @@ Status *place_values(const Program *program, Placement *placements, size_t *ret_
     }
     TRY(memory_plan(blocks, placer.block_count, ret_arena_size));
     for (size_t id = 0; id < program->value_count; id++)
-        if (placements[id].storage == STORAGE_ARENA)
-            placements[id].offset = blocks[block_of[id]].offset;
+        if (block_of[id])
+            placements[id].offset += block_of[id]->offset;
     return NULL;
 }

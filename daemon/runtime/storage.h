@@ -24,6 +24,7 @@ typedef struct Placement {
     int last_use; // a time
     size_t offset;
     bool needs_private; // may steer an address, or outlive the run: not for shared memory
+    bool is_ready;      // a view, or a join of parts, that is in its place with nothing to do
 } Placement;
 
 // `placements` is by value id. The program is pruned.
@@ -32,7 +33,7 @@ Status *place_values(const Program *program, Placement *placements, size_t *ret_
 // Whether the instruction's shapes are known well enough to prepare its kernel once.
 bool instr_is_static(const Instr *instr);
 
-// Whether it is a view that its output's placement has made needless.
+// Whether its output's placement has made it needless.
 static inline bool instr_is_elided(const Instr *instr, const Placement *placements) {
-    return instr_is(instr, OP_VIEW) && placements[instr->out[0]->id].storage == STORAGE_ARENA;
+    return instr->out_count > 0 && placements[instr->out[0]->id].is_ready;
 }

@@ -248,6 +248,45 @@ static Value movement(Value x) {
     }
 }
 
+static Value stack(Value a, Value b, int axis) {
+    TF_OperationDescription *description = begin("Pack", NULL, 0);
+    TF_AddInputList(description, OUTPUTS(a.output, b.output));
+    TF_SetAttrInt(description, "axis", axis);
+    Shape shape = {a.shape.rank + 1};
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = i == axis ? 2 : a.shape.dims[i - (i > axis)];
+    return (Value){finish(description), shape};
+}
+
+static Value part_of_join(Value x) {
+    switch (below(6)) {
+    case 0:
+        return operand(x.shape);
+    case 1:
+        return keep(unary("Sigmoid", x));
+    case 2:
+        return fit(dense(x), x.shape);
+    case 3:
+        return reshape(unary("Tanh", reshape(x, SHAPE(count_of(x.shape)))), x.shape);
+    default:
+        return fit(any_activation(x), x.shape);
+    }
+}
+
+// Parts of whole cache lines, end to end, and then an op that may overwrite them.
+static Value joined(Value x) {
+    x = fit(x, SHAPE(slips() ? 2 : 1, 1 + below(3), slips() ? 12 : 16));
+    Value first = part_of_join(x), whole = first;
+    for (int i = below(3); i >= 0; i--) {
+        Value part = slips() ? first : part_of_join(x);
+        whole = one_in(2) ? concatenate(whole, part, 1) : concatenate(part, whole, 1);
+    }
+    if (one_in(2))
+        whole = stack(whole, part_of_join(fit(x, whole.shape)), below(slips() ? 4 : 2));
+    whole = unary("Tanh", whole);
+    return one_in(4) ? binary("AddV2", whole, fit(first, whole.shape)) : whole;
+}
+
 // Choosing
 
 // Twice the same, but for slips or an attribute.
@@ -266,7 +305,7 @@ Value any_layers(Value x, int most) {
         any_activation, arithmetic,          arithmetic, selection,    long_chain,
         along_rows,     along_rows,          movement,   movement,     movement,
         twins,          layer_normalization, dense,      dense,        attention,
-        convolution,    expansion,           any_einsum, downsampling,
+        convolution,    expansion,           any_einsum, downsampling, joined,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

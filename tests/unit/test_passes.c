@@ -135,6 +135,17 @@ static const char twin_branches[] =
     PLACEHOLDER("x", "FLOAT", DIM(2) DIM(3)) INT("last", -1)
     BRANCH("a", 0) BRANCH("b", 1) BRANCH("c", 1) BRANCH("d", 0)
     OP_WITH("y", "Pack", "'a', 'b', 'c', 'd'", ATTR("N", "i: 4"));
+
+// The inner join has only parts of its own. The outer one must copy `a`, which is read again.
+static const char nested_joins[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(16)) INT("last", -1) INT("first", 0) INTS("row", 1, "16")
+    OP("a", "Cumsum", "'x', 'last'") OP("b", "Cumprod", "'x', 'last'")
+    OP("c", "Cumsum", "'a', 'last'") OP("d", "Cumsum", "'b', 'last'")
+    OP("c_row", "Reshape", "'c', 'row'") OP("d_row", "Reshape", "'d', 'row'")
+    OP_WITH("inner", "Pack", "'c_row', 'd_row'", ATTR("N", "i: 2"))
+    OP_WITH("outer", "ConcatV2", "'a', 'inner', 'first'", ATTR("N", "i: 2"))
+    OP("squashed", "Tanh", "'outer'") OP("z", "Cumsum", "'squashed', 'first'")
+    OP("y", "Mul", "'z', 'a'");
 // clang-format on
 
 static const struct {
@@ -151,12 +162,13 @@ static const struct {
     {mobile_blocks, "FusedExpansion FusedExpansion"},
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
     {twin_branches, "Unpack Cumsum Cumprod Cumsum Cumprod Pack"},
+    {nested_joins, "Cumsum Cumsum Cumprod Cumsum ConcatV2 Tanh Cumsum Mul"},
 };
 
 static const char *const passes[] = {
     "simplify",         "share_results", "index_rows",     "find_activations", "hoist",
     "rewrite_products", "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
-    "fuse_expansions",  "split_batches", "stride_early",
+    "fuse_expansions",  "split_batches", "stride_early",   "join_in_place",
 };
 
 typedef struct Outcome {

@@ -19,8 +19,10 @@ Status *tensors_join(Tensor *whole, const Tensor *const *parts, int count, int a
             prefetch(parts[i + LOOKAHEAD]->data, 4);
         }
         int64_t length = row_length(parts[i], axis);
-        TRY(copy_rows(whole->dtype, rows, length, tensor_at(whole, column), stride, parts[i]->data,
-                      length, cancel));
+        void *place = tensor_at(whole, column);
+        if (parts[i]->data != place)
+            TRY(copy_rows(whole->dtype, rows, length, place, stride, parts[i]->data, length,
+                          cancel));
         column += length;
     }
     return NULL;

@@ -61,6 +61,9 @@ Status *fuse_pointwise(Program *program, const Cancel *cancel);
 // attention layer stay in the cache.
 Status *fuse_attention(Program *program, const Cancel *cancel);
 
+// Marks the stacks and concatenations whose parts lie end to end, for runtime/storage.h.
+Status *join_in_place(Program *program, const Cancel *cancel);
+
 // Gives a loop's carried values a place in the arena, which each trip overwrites. Such values
 // change behind their readers' backs, so this pass is the last.
 Status *pin_carried(Program *program, const Cancel *cancel);
