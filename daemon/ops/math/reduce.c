@@ -7,6 +7,10 @@
 #include "ops/math/fold.h"
 #include "ops/op.h"
 
+enum {
+    PIECE_ELEMENTS = 32 * 1024, // of a long strip; a few microseconds of work
+};
+
 typedef enum Finish {
     FINISH_NONE,
     FINISH_MEAN,
@@ -142,9 +146,55 @@ static void reduce_strips(void *context, int64_t begin, int64_t end) {
     }
 }
 
+static int64_t piece_length(const Strips *strips) {
+    return PIECE_ELEMENTS / min64(strips->inner, MAX_FOLD_WIDTH);
+}
+
+static int64_t piece_count(const Strips *strips) {
+    return (strips->length - 1) / piece_length(strips) + 1;
+}
+
+// The items count through strips and their pieces. The target is [outer, pieces, inner].
+static void reduce_pieces(void *context, int64_t begin, int64_t end) {
+    const Pass *pass = context;
+    size_t size = dtype_size(pass->folder->dtype);
+    int64_t inner = pass->strips.inner;
+    int64_t length = piece_length(&pass->strips), pieces = piece_count(&pass->strips);
+    for (int64_t i = begin, column; i < end; i++) {
+        Rows rows = strips_get(&pass->strips, pass->source, i / pieces, &column);
+        int64_t piece = i % pieces;
+        rows.data = (const char *)rows.data + piece * length * inner * size;
+        rows.length = min64(length, rows.length - piece * length);
+        char *target =
+            pass->target + ((column / inner * pieces + piece) * inner + column % inner) * size;
+        if (inner == 1)
+            pass->folder->across(pass->fold, target, &(Rows){rows.data, 1, rows.length});
+        else
+            fold_down(pass->folder, pass->fold, target, &rows);
+    }
+}
+
+static Status *run_pass(const Call *call, Pass *pass);
+
+// Threads can then share a single strip, and stop within it. The pieces do not depend on how many
+// threads there are, so neither does the rounding.
+static Status *run_pass_in_pieces(const Call *call, const Pass *pass) {
+    Strips strips = {pass->strips.outer, piece_count(&pass->strips), pass->strips.inner};
+    Shape shape = shape_vector(strips.outer * strips.length * strips.inner);
+    CLEANUP(tensor_done) Tensor partial = {0};
+    TRY(tensor_new(pass->folder->dtype, &shape, &partial));
+    Pass first = *pass;
+    first.target = partial.data;
+    TRY(parallel_for_cancellable(call->host->cancel, strips_count(&strips) * strips.length,
+                                 PIECE_ELEMENTS, reduce_pieces, &first));
+    return run_pass(call, &(Pass){pass->folder, pass->fold, strips, &partial, pass->target});
+}
+
 static Status *run_pass(const Call *call, Pass *pass) {
-    return parallel_for_cancellable(call->host->cancel, strips_count(&pass->strips),
-                                    strips_cost(&pass->strips),
+    double cost = strips_cost(&pass->strips);
+    if (cost >= 2 * PIECE_ELEMENTS)
+        return run_pass_in_pieces(call, pass);
+    return parallel_for_cancellable(call->host->cancel, strips_count(&pass->strips), cost,
                                     pass->strips.inner == 1 ? reduce_rows : reduce_strips, pass);
 }
 

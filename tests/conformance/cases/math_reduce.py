@@ -75,6 +75,20 @@ def long_axes(draw: Draw) -> Cases:
         yield op("Max", x, axes)
 
 
+def axes_in_pieces(draw: Draw) -> Cases:
+    """Long enough for threads to share one sum. Whole numbers show a single missing term."""
+    pattern = draw.values("int32", [13], 1, 9)
+    for shape, dtype in [
+        ([2, 66001], "float32"),
+        ([2, 14001, 5], "int32"),
+        ([2, 257, 259], "float32"),
+    ]:
+        x = np.resize(pattern, shape).astype(dtype)
+        x[1, -1] = 11
+        yield op("Sum", x, 1).exact()
+        yield op("Max", x, 1).exact()
+
+
 def extremes(draw: Draw) -> Cases:
     for name in ("ArgMax", "ArgMin"):
         for dtype in (*REALS, "bool"):
