@@ -69,15 +69,14 @@ def peak_megabytes(service: Service) -> float:
     return sum(map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))) / 1024
 
 
-def touch_free_memory() -> None:
+def touch_free_memory(scale: float) -> None:
     """A virtual machine's host may take back free pages, and is slow to return them. Only the
     larger size would run out of those that are left."""
-    np.ones(1 << 30, np.uint8)
+    np.ones(round(scale * 2**30), np.uint8)
 
 
 def measure(library: Library, folder: Path, seconds: float) -> tuple[float, float, float]:
     """On a new daemon: the time to the first answer, that of a later run, and the peak memory."""
-    touch_free_memory()
     with contenders.serve(library) as service:
         first, *runs = contenders.time_case(service, folder, seconds)
         return first, statistics.median(runs), peak_megabytes(service)
@@ -93,6 +92,7 @@ def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> Any:
             folder.mkdir()
             write_case(folder, build, size)
         for size in contenders.in_turns(sizes, options.rounds):
+            touch_free_memory(options.scale)
             samples[size].append(measure(library, folders[size], options.seconds))
     return np.array(list(samples.values()))
 
