@@ -20,12 +20,14 @@ typedef struct Pass {
 
 static const Pass optional_passes[] = {
     {"simplify", simplify},
+    {"put_channels_last", put_channels_last, HAS_PRODUCT},
     {"share_results", share_results},
     {"simplify", simplify},
     {"index_rows", index_rows},
     {"find_activations", find_activations},
     {"hoist", hoist, HAS_LOOP},
     {"rewrite_products", rewrite_products, HAS_PRODUCT},
+    {"cancel_transposes", cancel_transposes},
     {"fuse", fuse, HAS_PRODUCT},
     {"stride_early", stride_early, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},

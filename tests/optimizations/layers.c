@@ -168,13 +168,17 @@ static Value layer_normalization(Value x) {
 
 // Moving data
 
-Value shuffle_axes(Value x) {
-    int64_t permutation[MAX_RANK] = {0};
-    for (int i = 0; i < x.shape.rank; i++) {
+static void draw_permutation(int rank, int64_t *permutation) {
+    for (int i = 0; i < rank; i++) {
         int other = below(i + 1);
         permutation[i] = permutation[other];
         permutation[other] = i;
     }
+}
+
+Value shuffle_axes(Value x) {
+    int64_t permutation[MAX_RANK] = {0};
+    draw_permutation(x.shape.rank, permutation);
     return transpose(x, permutation);
 }
 
@@ -287,6 +291,66 @@ static Value joined(Value x) {
     return one_in(4) ? binary("AddV2", whole, fit(first, whole.shape)) : whole;
 }
 
+// Between transposes
+
+static Value padded(Value x) {
+    int32_t amounts[MAX_RANK][2] = {0};
+    int axis = below(x.shape.rank);
+    x.shape.dims[axis] += amounts[axis][below(2)] = 1 + below(2);
+    TF_Output pairs = add_const(sketch.scope->graph, fresh_name(),
+                                make_tensor(TF_INT32, amounts, DIMS(x.shape.rank, 2)));
+    return (Value){op("Pad", OUTPUTS(x.output, pairs)), x.shape};
+}
+
+// The axis is dropped, and then comes back by broadcasting if it is the first.
+static Value less_its_peak(Value x) {
+    int axis = one_in(2) ? 0 : below(x.shape.rank);
+    Value peak = {op("Max", OUTPUTS(x.output, integer(axis))), {x.shape.rank - 1}};
+    for (int i = 0; i < peak.shape.rank; i++)
+        peak.shape.dims[i] = x.shape.dims[i + (i >= axis)];
+    peak = keep(unary("Tanh", one_in(2) ? shuffle_axes(shuffle_axes(peak)) : peak));
+    return binary("Sub", x, fit(peak, shape_from(x.shape.dims + 1, peak.shape.rank)));
+}
+
+Value in_any_order(Value x) {
+    switch (below(9)) {
+    case 0:
+        return padded(x);
+    case 1:
+        return strided_slice(x);
+    case 2:
+        return split_and_combine(x);
+    case 3:
+        return concatenate(x, unary("Tanh", x), below(x.shape.rank));
+    case 4:
+        return binary("Sub", x, reduce("Mean", x, below(x.shape.rank)));
+    case 5:
+        return less_its_peak(x);
+    case 6:
+        return selection(x);
+    case 7:
+        return commuted("AddV2", x, operand(narrowed(x.shape)));
+    default:
+        return any_activation(x);
+    }
+}
+
+static Value between_transposes(Value x) {
+    x = fit(x, any_shape(2 + below(3)));
+    if (count_of(x.shape) == 0)
+        return x;
+    int64_t there[MAX_RANK] = {0}, back[MAX_RANK] = {0};
+    draw_permutation(x.shape.rank, there);
+    for (int i = 0; i < x.shape.rank; i++)
+        back[there[i]] = i;
+    Value y = transpose(x, there);
+    if (one_in(3))
+        y = commuted("AddV2", y, transpose(operand(x.shape), there));
+    for (int i = below(4); i >= 0 && count_of(y.shape) < MAX_ELEMENTS; i--)
+        y = in_any_order(slips() ? keep(y) : y);
+    return one_in(5) ? shuffle_axes(y) : transpose(y, back);
+}
+
 // Choosing
 
 // Twice the same, but for slips or an attribute.
@@ -302,10 +366,14 @@ static Value twins(Value x) {
 
 Value any_layers(Value x, int most) {
     static Value (*const layers[])(Value) = {
-        any_activation, arithmetic,          arithmetic, selection,    long_chain,
-        along_rows,     along_rows,          movement,   movement,     movement,
-        twins,          layer_normalization, dense,      dense,        attention,
-        convolution,    expansion,           any_einsum, downsampling, joined,
+        any_activation, arithmetic, arithmetic,
+        selection,      long_chain, along_rows,
+        along_rows,     movement,   movement,
+        movement,       twins,      layer_normalization,
+        dense,          dense,      attention,
+        convolution,    expansion,  any_einsum,
+        downsampling,   joined,     between_transposes,
+        channels_first,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

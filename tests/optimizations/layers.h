@@ -12,6 +12,8 @@ Value any_activation(Value x);
 Value leaky_relu(Value x);
 Value shuffle_axes(Value x);
 Value concatenate(Value a, Value b, int axis);
+// Keeps the rank. `x` has at least two axes, and is not empty.
+Value in_any_order(Value x);
 
 // products.c
 Value epilogue(Value x);
@@ -20,6 +22,7 @@ Value dense(Value x);
 Value convolution(Value x);
 Value downsampling(Value x);
 Value expansion(Value x);
+Value channels_first(Value x);
 Value attention(Value x);
 Value any_einsum(Value x);
 

@@ -235,3 +235,69 @@ Value expansion(Value x) {
     bool fits = x.shape.dims[1] == first.shape.dims[1] && x.shape.dims[2] == first.shape.dims[2];
     return fits && !one_in(3) ? commuted("AddV2", batch_norm(x), first) : epilogue(x);
 }
+
+// Channels first
+
+// It pads so that a stride alone decides the output's size.
+static Value slide(TF_OperationDescription *description, Shape shape, int64_t channels) {
+    int64_t down = 1 + one_in(4), across = 1 + one_in(4);
+    set_text(description, "data_format", "NCHW");
+    set_text(description, "padding", "SAME");
+    TF_SetAttrIntList(description, "strides", DIMS(1, 1, down, across));
+    return (Value){finish(description),
+                   SHAPE(shape.dims[0], channels, (shape.dims[2] - 1) / down + 1,
+                         (shape.dims[3] - 1) / across + 1)};
+}
+
+static Value convolve_planes(Value x) {
+    int64_t channels = x.shape.dims[1], height = 1 + below(3), width = 1 + below(3);
+    bool is_depthwise = one_in(3);
+    int64_t filters = is_depthwise ? 1 : any_channels();
+    Value filter = weights(SHAPE(height, width, channels, filters),
+                           height * width * (is_depthwise ? 1 : channels));
+    return slide(
+        begin(is_depthwise ? "DepthwiseConv2dNative" : "Conv2D", OUTPUTS(x.output, filter.output)),
+        x.shape, is_depthwise ? channels : filters);
+}
+
+static Value enlarge_planes(Value x) {
+    Shape shape = SHAPE(x.shape.dims[0], 1 + below(4), 2 * x.shape.dims[2], x.shape.dims[3]);
+    Value filter = weights(SHAPE(3, 2, shape.dims[1], x.shape.dims[1]), 6 * x.shape.dims[1]);
+    TF_OperationDescription *description =
+        begin("Conv2DBackpropInput", OUTPUTS(integers(shape.dims, 4), filter.output, x.output));
+    set_text(description, "data_format", "NCHW");
+    set_text(description, "padding", "EXPLICIT");
+    TF_SetAttrIntList(description, "explicit_paddings", DIMS(0, 0, 0, 0, 1, 0, 0, 1));
+    TF_SetAttrIntList(description, "strides", DIMS(1, 1, 2, 1));
+    return (Value){finish(description), shape};
+}
+
+static Value pool_planes(Value x) {
+    TF_OperationDescription *description =
+        begin(one_in(2) ? "MaxPool" : "AvgPool", OUTPUTS(x.output));
+    TF_SetAttrIntList(description, "ksize", DIMS(1, 1, 2, 3));
+    return slide(description, x.shape, x.shape.dims[1]);
+}
+
+static Value shift_planes(Value x) {
+    Shape channels = SHAPE(x.shape.dims[1]);
+    TF_Output offset = constant(channels, 0, 1).output, scale = constant(channels, 1, 0.5F).output;
+    bool normalizes = one_in(2);
+    TF_OperationDescription *description =
+        normalizes ? begin("FusedBatchNormV3", OUTPUTS(x.output, scale, offset, offset, scale))
+                   : begin("BiasAdd", OUTPUTS(x.output, offset));
+    if (normalizes)
+        TF_SetAttrBool(description, "is_training", false);
+    set_text(description, "data_format", "NCHW");
+    return (Value){finish(description), x.shape};
+}
+
+Value channels_first(Value x) {
+    static Value (*const layers[])(Value) = {
+        convolve_planes, enlarge_planes, pool_planes, shift_planes, shift_planes, in_any_order,
+    };
+    x = convolve_planes(transpose(as_image(x), (const int64_t[]){0, 3, 1, 2}));
+    for (int i = below(5); i >= 0 && count_of(x.shape) < MAX_ELEMENTS; i--)
+        x = layers[below(COUNT_OF(layers))](slips() ? keep(x) : x);
+    return x;
+}

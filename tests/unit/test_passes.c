@@ -146,6 +146,36 @@ static const char nested_joins[] =
     OP_WITH("outer", "ConcatV2", "'a', 'inner', 'first'", ATTR("N", "i: 2"))
     OP("squashed", "Tanh", "'outer'") OP("z", "Cumsum", "'squashed', 'first'")
     OP("y", "Mul", "'z', 'a'");
+
+// As a converter from channels first writes a residual block, and the pooling after it.
+static const char converted_block[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(5) DIM(4) DIM(2))
+    INTS("first", 4, "0, 3, 1, 2") INTS("last", 4, "0, 2, 3, 1") INTS("pixels", 2, "2, 3")
+    CONSTANT("margins", "INT32", OF_SHAPE(DIM(4) DIM(2)) "int_val: [0, 0, 0, 0, 1, 1, 1, 1]")
+    WEIGHTS("w", DIM(3) DIM(3) DIM(2) DIM(8)) WEIGHTS("v", DIM(3) DIM(3) DIM(8) DIM(8))
+    WEIGHTS("scale", DIM(8) DIM(1) DIM(1))
+    OP_WITH("a", "Conv2D", "'x', 'w'", ONES) OP("a_planes", "Transpose", "'a', 'first'")
+    OP("scaled", "Mul", "'a_planes', 'scale'") OP("inner", "Relu", "'scaled'")
+    OP("padded", "Pad", "'inner', 'margins'") OP("image", "Transpose", "'padded', 'last'")
+    OP_WITH("b", "Conv2D", "'image', 'v'",
+            ATTR("strides", "list { i: [1, 1, 1, 1] }") ATTR("padding", "s: 'VALID'"))
+    OP("b_planes", "Transpose", "'b', 'first'") OP("sum", "AddV2", "'b_planes', 'inner'")
+    OP("y", "Max", "'sum', 'pixels'");
+
+#define NCHW ATTR("data_format", "s: 'NCHW'")
+static const char planar_layers[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(2) DIM(6) DIM(5))
+    WEIGHTS("w", DIM(3) DIM(3) DIM(2) DIM(8)) WEIGHTS("b", DIM(8))
+    OP_WITH("product", "Conv2D", "'x', 'w'", ONES NCHW)
+    OP_WITH("biased", "BiasAdd", "'product', 'b'", NCHW) OP("positive", "Relu", "'biased'")
+    OP_WITH("y", "MaxPool", "'positive'", ONES NCHW ATTR("ksize", "list { i: [1, 1, 2, 3] }"));
+
+// The transpose could only be moved, to where it would part the product from its activation.
+static const char turned_once[] =
+    PLACEHOLDER("x", "FLOAT", DIM(3) DIM(8)) WEIGHTS("w", DIM(8) DIM(4))
+    INTS("swap", 2, "1, 0") INTS("twice", 2, "2, 1")
+    OP("product", "MatMul", "'x', 'w'") OP("squashed", "Tanh", "'product'")
+    OP("turned", "Transpose", "'squashed', 'swap'") OP("y", "Tile", "'turned', 'twice'");
 // clang-format on
 
 static const struct {
@@ -163,12 +193,16 @@ static const struct {
     {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
     {twin_branches, "Unpack Cumsum Cumprod Cumsum Cumprod Pack"},
     {nested_joins, "Cumsum Cumsum Cumprod Cumsum ConcatV2 Tanh Cumsum Mul"},
+    {converted_block, "FusedConv2D FusedConv2D Max Reshape"},
+    {planar_layers, "Transpose FusedConv2D MaxPool Transpose"},
+    {turned_once, "FusedMatMul Transpose Tile"},
 };
 
 static const char *const passes[] = {
-    "simplify",         "share_results", "index_rows",     "find_activations", "hoist",
-    "rewrite_products", "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
-    "fuse_expansions",  "split_batches", "stride_early",   "join_in_place",
+    "simplify",          "share_results", "index_rows",     "find_activations", "hoist",
+    "rewrite_products",  "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
+    "fuse_expansions",   "split_batches", "stride_early",   "join_in_place",    "put_channels_last",
+    "cancel_transposes",
 };
 
 typedef struct Outcome {

@@ -24,6 +24,10 @@ Status *require_kernels(Program *program);
 // Removes ops that move nothing, joins reshapes and transposes, and merges a loop's equal counters.
 Status *simplify(Program *program, const Cancel *cancel);
 
+// Gives convolutions that have their channels first, and the layers among them, their channels
+// last.
+Status *put_channels_last(Program *program, const Cancel *cancel);
+
 // Computes once what the program computes several times.
 Status *share_results(Program *program, const Cancel *cancel);
 
@@ -39,6 +43,9 @@ Status *find_activations(Program *program, const Cancel *cancel);
 
 // Makes a MatMul of an Einsum with weights, and an Einsum of a product among transposes.
 Status *rewrite_products(Program *program, const Cancel *cancel);
+
+// Changes the order of axes in which the ops between transposes work, so that those cancel.
+Status *cancel_transposes(Program *program, const Cancel *cancel);
 
 // Folds padding, batch normalisation, bias, a residual sum and the activation into convolutions
 // and matrix products that have constant weights.

@@ -71,21 +71,6 @@ bool is_reshape(const Instr *instr) {
            shape_count(shape_of(instr->in[0])) == tensor_count(&instr->out[0]->tensor);
 }
 
-bool read_permutation(const Instr *instr, int *ret_permutation) {
-    if (!has_type(instr, "Transpose") || !is_pure(instr) || !value_is_constant(instr->in[1]))
-        return false;
-    int rank = shape_of(instr->in[0])->rank;
-    uint32_t seen = 0;
-    for (int i = 0; i < rank; i++) {
-        int64_t axis = tensor_int(&instr->in[1]->tensor, i);
-        if (axis < 0 || axis >= rank || seen >> axis & 1)
-            return false;
-        seen |= 1U << axis;
-        ret_permutation[i] = (int)axis;
-    }
-    return rank != UNKNOWN;
-}
-
 bool has_channels_last(const Instr *instr) {
     const char *format = attr_string(&instr->attrs, "data_format");
     return !*format || streq(format, "NHWC");
@@ -198,6 +183,15 @@ Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, cons
     Status *status = op_infer(instr.op, &instr.attrs, operands.in, instr.in_count, operands.out,
                               instr.out_count);
     return blame_node(status, (*ret)->name, (*ret)->type);
+}
+
+Status *insert_copy(Program *program, const Instr *original, Instr copy, Instr **ret) {
+    AUTO_FREE DType *dtypes = calloc((size_t)original->out_count, sizeof *dtypes);
+    if (!dtypes)
+        return status_no_memory();
+    for (int i = 0; i < original->out_count; i++)
+        dtypes[i] = original->out[i]->tensor.dtype;
+    return insert_inferred(program, original, copy, dtypes, ret);
 }
 
 Status *insert_instr(Program *program, const Instr *anchor, Instr instr, DType dtype, Value **ret) {

@@ -43,8 +43,6 @@ bool is_fixed(const Instr *instr);
 // A fixed view of any kind.
 bool is_reshape(const Instr *instr);
 
-// Whether the instruction is a Transpose by a valid constant permutation.
-bool read_permutation(const Instr *instr, int *ret_permutation);
 bool has_channels_last(const Instr *instr);
 // Whether it is a fused convolution of that type, on an input that is known and not empty.
 bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret);
@@ -82,7 +80,9 @@ Status *set_explicit_padding(Program *program, Attrs *attrs, const int64_t *amou
 // program_insert, with the outputs' shapes inferred.
 Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, const DType *out_types,
                         Instr **ret);
-// The same for one output.
+// The same for a changed copy of `original`, just before it, with outputs of the same dtypes.
+Status *insert_copy(Program *program, const Instr *original, Instr copy, Instr **ret);
+// The same as insert_inferred for one output.
 Status *insert_instr(Program *program, const Instr *anchor, Instr instr, DType dtype, Value **ret);
 // The same for an op of `a`'s dtype with no attributes. `b` may be NULL.
 Status *insert_op(Program *program, const Instr *anchor, const char *type, Value *a, Value *b,

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/permutation.h"
 #include "runtime/passes/terms.h"
 
 // For terms that read RD, DC -> RC, in which each capital stands for some labels: how many D has.
@@ -36,26 +37,28 @@ static Status *make_matmul(Program *program, const Instr *einsum, const Term *te
 // other one, and writes the result, along their last axes, which therefore stay.
 static bool absorb_operand(Term *term, char packed_label) {
     const Instr *transpose = term->value->producer;
-    int permutation[MAX_RANK], last = rank_of(term) - 1;
-    if (last < 0 || !read_permutation(transpose, permutation) || term->value->use_count != 1 ||
-        (permutation[last] != last && !strchr(term->labels, packed_label)))
+    Permutation order;
+    int last = rank_of(term) - 1;
+    if (last < 0 || !read_permutation(transpose, &order) || term->value->use_count != 1 ||
+        (order.axes[last] != last && !strchr(term->labels, packed_label)))
         return false;
     Term source = {.value = transpose->in[0]};
     for (int i = 0; i <= last; i++)
-        source.labels[permutation[i]] = term->labels[i];
+        source.labels[order.axes[i]] = term->labels[i];
     *term = source;
     return true;
 }
 
 static bool absorb_result(Term *term, const Instr *product) {
     const Instr *transpose = sole_user(term->value);
-    int permutation[MAX_RANK], last = rank_of(term) - 1;
-    if (!read_permutation(transpose, permutation) || !run_together(transpose, product) ||
-        permutation[last] != last)
+    Permutation order;
+    int last = rank_of(term) - 1;
+    if (!read_permutation(transpose, &order) || !run_together(transpose, product) ||
+        order.axes[last] != last)
         return false;
     Term target = {.value = transpose->out[0]};
     for (int i = 0; i <= last; i++)
-        target.labels[i] = term->labels[permutation[i]];
+        target.labels[i] = term->labels[order.axes[i]];
     *term = target;
     return true;
 }

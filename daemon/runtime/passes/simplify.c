@@ -1,45 +1,18 @@
 #include "base/util.h"
 #include "runtime/flow.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/permutation.h"
 #include "runtime/passes/rewrite.h"
 
-// Whether the axes that may have several elements stay in their order.
-static bool keeps_order(const Shape *shape, const int *permutation) {
-    int previous = -1;
-    for (int i = 0; i < shape->rank; i++) {
-        if (shape->dims[permutation[i]] == 1 && shape_is_known(shape))
-            continue;
-        if (permutation[i] < previous)
-            return false;
-        previous = permutation[i];
-    }
-    return true;
-}
-
-static Status *simplify_transpose(Program *program, const Instr *transpose, int *permutation) {
-    Value *source = transpose->in[0];
-    int rank = shape_of(source)->rank, earlier[MAX_RANK];
-    if (read_permutation(source->producer, earlier)) {
-        source = source->producer->in[0];
-        for (int i = 0; i < rank; i++)
-            permutation[i] = earlier[permutation[i]];
-    }
-    if (keeps_order(shape_of(source), permutation)) {
-        if (is_fixed(transpose))
-            return replace_with_reshape(program, transpose, source);
-        if (!shape_is_known(shape_of(source)))
-            program_replace(program, transpose->out[0], source);
+static Status *simplify_transpose(Program *program, const Instr *transpose,
+                                  const Permutation *order) {
+    Value *source = transpose->in[0], *simpler = NULL;
+    if (!read_permutation(source->producer, &(Permutation){0}) &&
+        !permutation_keeps_order(order, shape_of(source)))
         return NULL;
-    }
-    if (source == transpose->in[0])
-        return NULL;
-    int64_t axes[MAX_RANK];
-    for (int i = 0; i < rank; i++)
-        axes[i] = permutation[i];
-    Value *joined = NULL;
-    TRY(constant_ints(program, axes, rank, &joined));
-    return insert_op(program, transpose, "Transpose", source, joined,
-                     &transpose->out[0]->replacement);
+    TRY(insert_transpose(program, transpose, source, order, &simpler));
+    program_replace(program, transpose->out[0], simpler);
+    return NULL;
 }
 
 static bool steps_forward(const Instr *slice) {
@@ -139,13 +112,13 @@ static Status *spell_out_normalization(Program *program, const Instr *norm) {
 
 static Status *visit(void *context, Instr *instr) {
     Program *program = context;
-    int permutation[MAX_RANK];
+    Permutation order;
     if (instr->op == &loop_op)
         merge_counters(program, instr);
     else if (has_type(instr, "LogicalAnd") && instr->in[0] == instr->in[1])
         program_replace(program, instr->out[0], instr->in[0]);
-    else if (read_permutation(instr, permutation))
-        return simplify_transpose(program, instr, permutation);
+    else if (read_permutation(instr, &order))
+        return simplify_transpose(program, instr, &order);
     else if (is_needless_reshape(instr) || copies_everything(instr))
         return replace_with_reshape(program, instr, instr->in[0]);
     else if (is_row_normalization(instr))
