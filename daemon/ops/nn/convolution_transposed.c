@@ -9,7 +9,6 @@
 enum {
     MIN_CHUNK_PIXELS = 16 * TILE_ROWS,
     CHUNK_ELEMENTS = 1 << 17, // in the patches that are worked on together
-    CHANNEL_BLOCK = 16,       // a cache line; patches overlap, so threads share them by channel
 };
 
 typedef struct Transposed {
@@ -25,6 +24,7 @@ typedef struct Job {
     int64_t chunk_start; // the pixel of the first patch
     int64_t first;       // those that have not been added yet
     int64_t end;
+    int shares; // patches overlap, so the output's rows are dealt out among threads
 } Job;
 
 static bool suits(const Convolution *convolution) {
@@ -53,18 +53,38 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     return product_prepare(&transposed->product, preparation, CONVOLUTION_FILTER);
 }
 
-VECTOR_CLONES static void add_patches(void *context, int64_t first_block, int64_t end_block) {
+// Adds one row of the patches of the source's pixels [first, end), which lie in one row too.
+VECTOR_CLONES static void add_row(const Job *job, const TapCursor *row, int64_t first,
+                                  int64_t end) {
+    const WindowAxis *axis = &job->window->axes[WIDTH];
+    int64_t channels = job->window->channels, patch_size = window_taps(job->window) * channels;
+    const float *patch =
+        job->patches + (first - job->chunk_start) * patch_size + row->tap * axis->size * channels;
+    float *out_row = job->out + row->pixel * axis->input * channels;
+    for (int64_t x = first % axis->output, left = end - first; left-- > 0; x++) {
+        Taps taps = window_axis_taps(axis, x);
+        int64_t together = axis->dilation == 1 ? taps.end - taps.first : 1;
+        for (int64_t tap = taps.first; tap < taps.end; tap += together) {
+            const float *restrict values = patch + tap * channels;
+            float *restrict out = out_row + (taps.origin + tap * axis->dilation) * channels;
+            for (int64_t i = 0; i < together * channels; i++)
+                out[i] += values[i];
+        }
+        patch += patch_size;
+    }
+}
+
+static void add_patches(void *context, int64_t first_share, int64_t end_share) {
     const Job *job = context;
-    int64_t channels = job->window->channels;
-    int64_t taps = window_taps(job->window);
-    int64_t end = min64(end_block * CHANNEL_BLOCK, channels);
-    for (int64_t pixel = job->first; pixel < job->end; pixel++) {
-        const float *patch = job->patches + (pixel - job->chunk_start) * taps * channels;
-        for (TapCursor at = tap_cursor(job->window, pixel); tap_cursor_next(&at);) {
-            const float *restrict values = patch + at.tap * channels;
-            float *restrict out = job->out + at.pixel * channels;
-            for (int64_t c = first_block * CHANNEL_BLOCK; c < end; c++)
-                out[c] += values[c];
+    int64_t width = job->window->axes[WIDTH].output;
+    Window rows = *job->window;
+    rows.axes[WIDTH] = (WindowAxis){.input = 1, .output = 1, .size = 1, .stride = 1, .dilation = 1};
+    for (int64_t first = job->first, end; first < job->end; first = end) {
+        end = min64(job->end, first - first % width + width);
+        for (TapCursor row = tap_cursor(&rows, first / width); tap_cursor_next(&row);) {
+            int64_t share = row.pixel % job->shares;
+            if (share >= first_share && share < end_share)
+                add_row(job, &row, first, end);
         }
     }
 }
@@ -82,7 +102,9 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
     TRY(parallel_for_cancellable(call->host->cancel, tensor_count(call->out[0]), 2, clear_floats,
                                  call->out[0]->data));
     TRY(product_pack(&transposed->product, call));
-    for (Job job = {window, patches, call->out[0]->data}; job.first < pixels; job.first = job.end) {
+    Job job = {window, patches, call->out[0]->data, .shares = parallel_threads()};
+    int64_t chunk_size = transposed->chunk_pixels * window_taps(window) * window->channels;
+    for (; job.first < pixels; job.first = job.end) {
         TRY(cancel_check(call->host->cancel));
         // The last chunk overlaps the one before it, so that all are of one size.
         job.end = min64(job.first + transposed->chunk_pixels, pixels);
@@ -90,9 +112,7 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
         TRY(product_run_packed(&transposed->product, call,
                                source + job.chunk_start * convolution->filters, (Epilogue){0},
                                patches));
-        parallel_for((window->channels + CHANNEL_BLOCK - 1) / CHANNEL_BLOCK,
-                     transposed->chunk_pixels * window_taps(window) * CHANNEL_BLOCK, add_patches,
-                     &job);
+        parallel_for(job.shares, chunk_size / job.shares, add_patches, &job);
     }
     return NULL;
 }
