@@ -17,7 +17,11 @@ static const ConvolutionMethod *const methods[] = {
     &plain_convolution,     &winograd_convolution, &narrow_convolution,
 };
 
-// oneDNN's ReLU would lose NaN, so it costs that method a second pass over the output.
+// oneDNN's activations would lose NaN, so one costs that method a second pass over the output.
+static bool activates(const Preparation *preparation) {
+    return activator_from_attrs(preparation->attrs).kind != ACTIVATION_NONE;
+}
+
 static bool clamps(const Preparation *preparation) {
     return activator_from_attrs(preparation->attrs).low == 0;
 }
@@ -38,7 +42,7 @@ static bool direct_beats_onednn(const Convolution *convolution, const Preparatio
     // 1.3 to 1.6 on an image so small that its weights outweigh it.
     if (!is_pointwise && pixels <= TINY_IMAGE_PIXELS)
         return true;
-    bool gains = clamps(preparation) || pixels <= SMALL_IMAGE_PIXELS;
+    bool gains = activates(preparation) || pixels <= SMALL_IMAGE_PIXELS;
     // 0.95 to 1.25, which makes 1.02 on ResNet-50.
     if (microkernels->lanes == AVX2_LANES)
         return gains && convolution->filters % microkernels->panel_width == 0;
