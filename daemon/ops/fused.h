@@ -11,6 +11,7 @@
 // Each of these computes activation(product(x, weights) + bias + addend) in float, and keeps the
 // attributes of the op that it replaces.
 #define FUSED_CONV "FusedConv2D"                    // NHWC
+#define FUSED_VOLUME_CONV "FusedConv3D"             // NDHWC
 #define FUSED_DEPTHWISE_CONV "FusedDepthwiseConv2D" // NHWC; may have explicit padding
 #define FUSED_MATMUL "FusedMatMul"
 

@@ -28,6 +28,7 @@ static const Pass optional_passes[] = {
     {"hoist", hoist, HAS_LOOP},
     {"rewrite_products", rewrite_products, HAS_PRODUCT},
     {"cancel_transposes", cancel_transposes},
+    {"restore_dilation", restore_dilation, HAS_PRODUCT},
     {"fuse", fuse, HAS_PRODUCT},
     {"stride_early", stride_early, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},

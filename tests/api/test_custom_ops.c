@@ -106,7 +106,8 @@ START_TEST(no_op_can_be_shadowed) {
 END_TEST
 
 static const char *const planners_names[] = {
-    "FusedExpansion", "FusedPRelu", "FusedConv2D", "FusedGelu", "Pointwise", "Attention", "GetRow",
+    "FusedExpansion", "FusedPRelu", "FusedConv2D", "FusedConv3D",
+    "FusedGelu",      "Pointwise",  "Attention",   "GetRow",
 };
 
 static TF_Output add_convolution(TF_Graph *graph, const char *name, TF_Output x, TF_Output filter) {

@@ -329,7 +329,8 @@ Value in_any_order(Value x) {
     case 6:
         return selection(x);
     case 7:
-        return commuted("AddV2", x, operand(narrowed(x.shape)));
+        return one_in(3) ? binary("BiasAdd", x, operand(SHAPE(last_of(x.shape))))
+                         : commuted("AddV2", x, operand(narrowed(x.shape)));
     default:
         return any_activation(x);
     }
@@ -373,7 +374,7 @@ Value any_layers(Value x, int most) {
         dense,          dense,      attention,
         convolution,    expansion,  any_einsum,
         downsampling,   joined,     between_transposes,
-        channels_first,
+        channels_first, dilated,    volume_convolution,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

@@ -22,6 +22,8 @@ Value dense(Value x);
 Value convolution(Value x);
 Value downsampling(Value x);
 Value expansion(Value x);
+Value dilated(Value x);
+Value volume_convolution(Value x);
 Value channels_first(Value x);
 Value attention(Value x);
 Value any_einsum(Value x);

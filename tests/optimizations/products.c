@@ -236,6 +236,44 @@ Value expansion(Value x) {
     return fits && !one_in(3) ? commuted("AddV2", batch_norm(x), first) : epilogue(x);
 }
 
+// As TensorFlow writes it, on the phases of the image.
+Value dilated(Value x) {
+    x = as_image(x);
+    int64_t rate = 2 + below(2), size = 1 + below(3), filters = one_in(3) ? 0 : any_channels();
+    int32_t paddings[2][2], crops[2][2] = {0};
+    Shape shape = with_last(x.shape, filters ? filters : last_of(x.shape));
+    for (int i = 0; i < 2; i++) {
+        int64_t margin = (size - 1) * rate;
+        crops[i][1] = (int32_t)((rate - shape.dims[i + 1] % rate) % rate);
+        paddings[i][0] = below((int)margin + 1);
+        paddings[i][1] = (int32_t)margin - paddings[i][0] + crops[i][1];
+        shape.dims[i + 1] -= crops[i][0] = shape.dims[i + 1] > 1 && slips();
+    }
+    TF_Graph *graph = sketch.scope->graph;
+    TF_Output block = integers(DIMS(rate, rate));
+    TF_Output margins = add_const(graph, fresh_name(), make_tensor(TF_INT32, paddings, DIMS(2, 2)));
+    TF_Output phases = op("SpaceToBatchND", OUTPUTS(x.output, block, margins));
+    Value filter = weights(SHAPE(size, size, last_of(x.shape), filters ? filters : 1),
+                           size * size * (filters ? last_of(x.shape) : 1));
+    TF_OperationDescription *description =
+        begin(filters ? "Conv2D" : "DepthwiseConv2dNative", OUTPUTS(phases, filter.output));
+    set_text(description, "padding", "VALID");
+    TF_SetAttrIntList(description, "strides", DIMS(1, 1, 1, 1));
+    phases = finish(description);
+    margins = add_const(graph, fresh_name(), make_tensor(TF_INT32, crops, DIMS(2, 2)));
+    return epilogue((Value){op("BatchToSpaceND", OUTPUTS(phases, block, margins)), shape});
+}
+
+Value volume_convolution(Value x) {
+    x = fit(x, SHAPE(1 + below(2), 1 + below(6), 1 + below(8), 1 + below(8), any_channels()));
+    Shape filter = SHAPE(1 + below(3), 3, 1 + below(3), last_of(x.shape), any_channels());
+    TF_OperationDescription *description =
+        begin("Conv3D", OUTPUTS(x.output, weights(filter, count_of(with_last(filter, 1))).output));
+    set_text(description, "padding", "SAME");
+    TF_SetAttrIntList(description, "strides", DIMS(1, 1, 1, 1, 1));
+    return epilogue((Value){finish(description), with_last(x.shape, last_of(filter))});
+}
+
 // Channels first
 
 // It pads so that a stride alone decides the output's size.

@@ -176,6 +176,32 @@ static const char turned_once[] =
     INTS("swap", 2, "1, 0") INTS("twice", 2, "2, 1")
     OP("product", "MatMul", "'x', 'w'") OP("squashed", "Tanh", "'product'")
     OP("turned", "Transpose", "'squashed', 'swap'") OP("y", "Tile", "'turned', 'twice'");
+
+// Two gates read the same phases of a sequence.
+#define OF_PHASES(name, weights)                                                                   \
+    OP_WITH(name "_rows", "Conv2D", "'rows', '" weights "'",                                       \
+            ATTR("strides", "list { i: [1, 1, 1, 1] }") ATTR("padding", "s: 'VALID'"))             \
+    OP_WITH(name "_phases", "Squeeze", "'" name "_rows'", ATTR("squeeze_dims", "list { i: 1 }"))   \
+    OP(name, "BatchToSpaceND", "'" name "_phases', 'rate', 'crops'")
+static const char dilated_gates[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(7) DIM(2)) INTS("rate", 1, "2") INT("one", 1)
+    CONSTANT("margins", "INT32", OF_SHAPE(DIM(1) DIM(2)) "int_val: [2, 3]")
+    CONSTANT("crops", "INT32", OF_SHAPE(DIM(1) DIM(2)) "int_val: [0, 1]")
+    WEIGHTS("w", DIM(1) DIM(3) DIM(2) DIM(2)) WEIGHTS("v", DIM(1) DIM(3) DIM(2) DIM(1))
+    OP("phases", "SpaceToBatchND", "'x', 'rate', 'margins'") OP("rows", "ExpandDims", "'phases', 'one'")
+    OF_PHASES("a", "w") OF_PHASES("b", "v")
+    OP("fresh", "Tanh", "'a'") OP("gate", "Sigmoid", "'b'") OP("y", "Mul", "'fresh', 'gate'");
+
+static const char volume_layer[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(3) DIM(3) DIM(3) DIM(2))
+    WEIGHTS("w", DIM(2) DIM(2) DIM(2) DIM(2) DIM(8)) WEIGHTS("b", DIM(8))
+    OP_WITH("product", "Conv3D", "'x', 'w'",
+            ATTR("strides", "list { i: [1, 1, 1, 1, 1] }") ATTR("padding", "s: 'SAME'"))
+    OP("biased", "BiasAdd", "'product', 'b'") OP("y", "Relu", "'biased'");
+
+static const char heads_last[] =
+    PLACEHOLDER("x", "FLOAT", DIM(8) DIM(2) DIM(3))
+    OP_WITH("y", "Einsum", "'x', 'x'", ATTR("N", "i: 2") ATTR("equation", "s: 'ind,jnd->ijn'"));
 // clang-format on
 
 static const struct {
@@ -196,13 +222,29 @@ static const struct {
     {converted_block, "FusedConv2D FusedConv2D Max Reshape"},
     {planar_layers, "Transpose FusedConv2D MaxPool Transpose"},
     {turned_once, "FusedMatMul Transpose Tile"},
+    {dilated_gates, "Reshape FusedConv2D Reshape FusedConv2D Mul"},
+    {volume_layer, "FusedConv3D"},
+    {heads_last, "Einsum Transpose"},
 };
 
 static const char *const passes[] = {
-    "simplify",          "share_results", "index_rows",     "find_activations", "hoist",
-    "rewrite_products",  "fuse",          "fuse_pointwise", "fuse_attention",   "pin_carried",
-    "fuse_expansions",   "split_batches", "stride_early",   "join_in_place",    "put_channels_last",
+    "simplify",
+    "share_results",
+    "index_rows",
+    "find_activations",
+    "hoist",
+    "rewrite_products",
+    "fuse",
+    "fuse_pointwise",
+    "fuse_attention",
+    "pin_carried",
+    "fuse_expansions",
+    "split_batches",
+    "stride_early",
+    "join_in_place",
+    "put_channels_last",
     "cancel_transposes",
+    "restore_dilation",
 };
 
 typedef struct Outcome {

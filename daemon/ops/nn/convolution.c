@@ -235,6 +235,7 @@ const Op convolution_ops[] = {
     CONVOLUTION("Conv3D", infer_forward, 3),
     CONVOLUTION("DepthwiseConv2dNative", infer_forward, 2, .depthwise = true),
     CONVOLUTION(FUSED_CONV, infer_forward, 2, .fused = true),
+    CONVOLUTION(FUSED_VOLUME_CONV, infer_forward, 3, .fused = true),
     CONVOLUTION(FUSED_DEPTHWISE_CONV, infer_forward, 2, .depthwise = true, .fused = true),
     CONVOLUTION("Conv2DBackpropInput", infer_transposed, 2, .transposed = true),
     CONVOLUTION("Conv2DBackpropInputV2", infer_transposed_like, 2, .transposed = true),

@@ -45,6 +45,8 @@ static const char *fused_type(const Instr *instr) {
         return FUSED_MATMUL;
     if (has_type(instr, "Conv2D") && has_channels_last(instr))
         return FUSED_CONV;
+    if (has_type(instr, "Conv3D") && has_channels_last(instr))
+        return FUSED_VOLUME_CONV;
     if (has_type(instr, "DepthwiseConv2dNative") && has_channels_last(instr))
         return FUSED_DEPTHWISE_CONV;
     return NULL;

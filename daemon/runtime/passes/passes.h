@@ -44,6 +44,9 @@ Status *find_activations(Program *program, const Cancel *cancel);
 // Makes a MatMul of an Einsum with weights, and an Einsum of a product among transposes.
 Status *rewrite_products(Program *program, const Cancel *cancel);
 
+// Makes a dilated convolution of a plain one between SpaceToBatchND and BatchToSpaceND.
+Status *restore_dilation(Program *program, const Cancel *cancel);
+
 // Changes the order of axes in which the ops between transposes work, so that those cancel.
 Status *cancel_transposes(Program *program, const Cancel *cancel);
 

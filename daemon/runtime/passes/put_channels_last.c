@@ -26,7 +26,7 @@ enum {
 
 typedef struct Walk {
     Program *program;
-    bool has_convolved; // with channels first; before that, the transposes would be in vain
+    bool has_convolved; // with channels first
 } Walk;
 
 static bool has_channels_first(const Instr *instr) {
@@ -85,7 +85,9 @@ static Status *visit(void *context, Instr *instr) {
         if (!has_type(instr, layer->type) || !can_turn(instr, layer))
             continue;
         walk->has_convolved |= layer->convolves;
-        return walk->has_convolved ? turn(walk->program, instr, layer) : NULL;
+        bool may_cancel =
+            walk->has_convolved || has_type(instr->in[layer->image]->producer, "Transpose");
+        return may_cancel ? turn(walk->program, instr, layer) : NULL;
     }
     return NULL;
 }

@@ -50,6 +50,8 @@ static bool is_elementwise(const Instr *instr) {
     // The first version of Select matches a vector with the first axis.
     if (has_type(instr, "Select"))
         return shape_of(instr->in[0])->rank != 1;
+    if (has_type(instr, "BiasAdd"))
+        return has_channels_last(instr);
     return instr->op->prepare == elementwise_prepare || is_sum(instr) || has_type(instr, "AddN") ||
            has_type(instr, "Cast") || has_type(instr, "ClipByValue") || has_type(instr, "SelectV2");
 }
@@ -171,6 +173,8 @@ Status *insert_reordered(Program *program, const Instr *instr, const Permutation
     }
     Instr copy = *instr;
     copy.in = in;
+    if (has_type(instr, "BiasAdd"))
+        copy.op = op_find("AddV2");
     TRY(reorder_attrs(program, &copy, order));
     return insert_copy(program, instr, copy, ret);
 }

@@ -73,7 +73,7 @@ bool is_reshape(const Instr *instr) {
 
 bool has_channels_last(const Instr *instr) {
     const char *format = attr_string(&instr->attrs, "data_format");
-    return !*format || streq(format, "NHWC");
+    return !*format || streq(format, "NHWC") || streq(format, "NDHWC");
 }
 
 static bool succeeds(Status *status) {
@@ -82,11 +82,18 @@ static bool succeeds(Status *status) {
     return is_ok;
 }
 
-bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret) {
-    return has_type(instr, type) && shape_count(shape_of(instr->in[FUSED_X])) > 0 &&
-           succeeds(convolution_describe(2, streq(type, FUSED_DEPTHWISE_CONV), &instr->attrs,
+bool read_convolution(const Instr *instr, Convolution *ret) {
+    bool is_depthwise =
+        has_type(instr, "DepthwiseConv2dNative") || has_type(instr, FUSED_DEPTHWISE_CONV);
+    return shape_count(shape_of(instr->in[FUSED_X])) > 0 &&
+           shape_is_known(shape_of(instr->in[FUSED_WEIGHTS])) &&
+           succeeds(convolution_describe(2, is_depthwise, &instr->attrs,
                                          shape_of(instr->in[FUSED_X]),
                                          shape_of(instr->in[FUSED_WEIGHTS]), ret));
+}
+
+bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret) {
+    return has_type(instr, type) && read_convolution(instr, ret);
 }
 
 bool shape_admits(const Shape *partial, const Shape *shape) {

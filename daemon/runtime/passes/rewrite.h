@@ -44,7 +44,9 @@ bool is_fixed(const Instr *instr);
 bool is_reshape(const Instr *instr);
 
 bool has_channels_last(const Instr *instr);
-// Whether it is a fused convolution of that type, on an input that is known and not empty.
+// For a convolution of images: whether its shapes are known, and its input is not empty.
+bool read_convolution(const Instr *instr, Convolution *ret);
+// The same, if it is a fused one of that type.
 bool read_fused_convolution(const Instr *instr, const char *type, Convolution *ret);
 
 // Whether `partial`, or an element_shape operand that is constant, fits `shape`.

@@ -1,6 +1,7 @@
 #include <ctype.h>
 
 #include "base/util.h"
+#include "ops/linalg/microkernels.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/permutation.h"
 #include "runtime/passes/terms.h"
@@ -63,15 +64,8 @@ static bool absorb_result(Term *term, const Instr *product) {
     return true;
 }
 
-static Status *absorb_transposes(Program *program, const Instr *product, Term *terms) {
-    if (strchr(attr_string(&product->attrs, "equation"), '.') || rank_of(&terms[RESULT]) == 0)
-        return NULL;
-    char packed_label = terms[RESULT].labels[rank_of(&terms[RESULT]) - 1];
-    bool changed = absorb_operand(&terms[LEFT], packed_label);
-    changed |= absorb_operand(&terms[RIGHT], packed_label);
-    changed |= absorb_result(&terms[RESULT], product);
-    if (!changed)
-        return NULL;
+static Status *insert_einsum(Program *program, const Instr *product, const Term *terms,
+                             Value **ret) {
     const char *text = arena_printf(&program->lasting, "%s,%s->%s", terms[LEFT].labels,
                                     terms[RIGHT].labels, terms[RESULT].labels);
     if (!text)
@@ -80,17 +74,64 @@ static Status *absorb_transposes(Program *program, const Instr *product, Term *t
                     .in = (Value *[]){terms[LEFT].value, terms[RIGHT].value}, .in_count = 2};
     TRY(set_attr(program, &einsum.attrs, "equation", ATTR_STRING, &(AttrString){text, strlen(text)},
                  sizeof(AttrString)));
-    return insert_instr(program, product, einsum, DT_FLOAT, &terms[RESULT].value->replacement);
+    return insert_instr(program, product, einsum, DT_FLOAT, ret);
+}
+
+// The last axis of the result that only one operand has, if it fills a vector and an axis that both
+// have comes after it. Else -1.
+static int find_buried_columns(const Term *terms) {
+    bool is_buried = false;
+    for (int axis = rank_of(&terms[RESULT]); axis-- > 0;) {
+        char label = terms[RESULT].labels[axis];
+        int64_t size = shape_of(terms[RESULT].value)->dims[axis];
+        if (size == 1)
+            continue;
+        if (!strchr(terms[LEFT].labels, label) || !strchr(terms[RIGHT].labels, label))
+            return is_buried && size >= AVX2_LANES ? axis : -1;
+        is_buried = true;
+    }
+    return -1;
+}
+
+// The kernel's vectors lie along the result's last axis. Along one that both operands have, it
+// would take the elements singly.
+static Status *put_columns_last(Program *program, const Instr *product, Term *terms, int columns) {
+    Term given = terms[RESULT];
+    Permutation order = {rank_of(&given)};
+    for (int i = 0; i < order.rank; i++) {
+        order.axes[i] = i == order.rank - 1 ? columns : i + (i >= columns);
+        terms[RESULT].labels[i] = given.labels[order.axes[i]];
+    }
+    Value *result = NULL;
+    Permutation back = permutation_inverse(&order);
+    TRY(insert_einsum(program, product, terms, &result));
+    return insert_transpose(program, product, result, &back, &given.value->replacement);
+}
+
+static Status *absorb_transposes(Program *program, const Instr *product, Term *terms) {
+    char packed_label = terms[RESULT].labels[rank_of(&terms[RESULT]) - 1];
+    bool changed = absorb_operand(&terms[LEFT], packed_label);
+    changed |= absorb_operand(&terms[RIGHT], packed_label);
+    changed |= absorb_result(&terms[RESULT], product);
+    if (!changed)
+        return NULL;
+    return insert_einsum(program, product, terms, &terms[RESULT].value->replacement);
 }
 
 static Status *visit(void *context, Instr *instr) {
     Term terms[TERM_COUNT];
     if (!read_product(instr, terms))
         return NULL;
-    if (!value_is_constant(terms[RIGHT].value))
-        return absorb_transposes(context, instr, terms);
-    int rank = depth_rank(terms);
-    return rank > 0 ? make_matmul(context, instr, terms, rank) : NULL;
+    bool has_weights = value_is_constant(terms[RIGHT].value);
+    int rank = has_weights ? depth_rank(terms) : 0;
+    if (rank > 0)
+        return make_matmul(context, instr, terms, rank);
+    if (strchr(attr_string(&instr->attrs, "equation"), '.') || rank_of(&terms[RESULT]) == 0)
+        return NULL;
+    int columns = find_buried_columns(terms);
+    if (columns >= 0)
+        return put_columns_last(context, instr, terms, columns);
+    return has_weights ? NULL : absorb_transposes(context, instr, terms);
 }
 
 Status *rewrite_products(Program *program, const Cancel *cancel) {

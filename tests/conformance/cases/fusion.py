@@ -83,6 +83,16 @@ def convolutions(draw: Draw) -> Cases:
         yield g.within(1e-4)
 
 
+def volumes(draw: Draw) -> Cases:
+    for _ in range(12):
+        with graph(draw, "the chain of a convolution in three dimensions") as g:
+            channels, size = draw.integer(1, 3), draw.integer(1, 2)
+            x = _feed(g, draw.integer(1, 2), 2, 3, 3, channels)
+            weights = _weights(draw, size, 2, size, channels, draw.integer(1, 3))
+            _run_chain(g, tf.nn.conv3d(x, weights, [1] * 5, draw.choice(["VALID", "SAME"])))
+        yield g.within(1e-4)
+
+
 def products(draw: Draw) -> Cases:
     for _ in range(40):
         with graph(draw, "a product's chain") as g:

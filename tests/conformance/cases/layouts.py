@@ -1,4 +1,4 @@
-"""Ops between transposes, which the planner gives another order of axes."""
+"""Ops between transposes, or on an image's phases, whose data the planner lays out anew."""
 
 from collections.abc import Callable
 
@@ -65,15 +65,19 @@ STEPS: list[Callable[[Draw, Tensor], Tensor]] = [
     lambda draw, x: tf.raw_ops.ClipByValue(t=x, clip_value_min=-1.0, clip_value_max=tf.abs(x) / 2),
     lambda draw, x: tf.add_n([x, tf.cast(x < 0, tf.float32), x]),
     lambda draw, x: tf.nn.leaky_relu(x, 0.3),
+    lambda draw, x: tf.nn.bias_add(x, _values(draw, [x.shape[-1]])),
 ]
+
+
+def _feed(g: GraphCase, shape: list[int]) -> Tensor:
+    return g.input(fed(g.draw.values("float32", shape, -2, 2), shape))
 
 
 def _transposed_feed(g: GraphCase) -> tuple[Tensor, list[int]]:
     """And the permutation that undoes it."""
     shape = [g.draw.integer(1, 4) for _ in range(g.draw.integer(2, 4))]
     keys = [g.draw.integer(0, 99) for _ in shape]
-    x = g.input(fed(g.draw.values("float32", shape, -2, 2), shape))
-    return tf.transpose(x, np.argsort(keys)), list(np.argsort(np.argsort(keys)))
+    return tf.transpose(_feed(g, shape), np.argsort(keys)), list(np.argsort(np.argsort(keys)))
 
 
 def round_trips(draw: Draw) -> Cases:
@@ -107,11 +111,50 @@ def converted_blocks(draw: Draw) -> Cases:
 
     for _ in range(4):
         with graph(draw, "converted blocks") as g:
-            shape = [draw.integer(1, 2), 2, 5, 4]
-            x = conv(g.input(fed(draw.values("float32", shape, -2, 2), shape)), 3)
+            x = conv(_feed(g, [draw.integer(1, 2), 2, 5, 4]), 3)
             x = tf.nn.relu(x + conv(tf.nn.relu(conv(x, 2)), 3))
             x *= tf.sigmoid(conv(tf.reduce_mean(x, [2, 3], keepdims=True), 3))
             x = tf.concat([x, conv(x, 1)], 1)
             g.run(tf.reduce_mean(x, [2, 3]))
             g.run(x)
         yield g.within(1e-4, 1e-4)
+
+
+def dilated_convolutions(draw: Draw) -> Cases:
+    for _ in range(16):
+        with graph(draw, "a dilated convolution, as TensorFlow writes it") as g:
+            rank, padding = draw.integer(1, 2), draw.choice(["VALID", "SAME"])
+            x = _feed(g, [draw.integer(1, 2), *(draw.integer(7, 9) for _ in range(rank)), 2])
+            weights = _values(draw, [*(draw.integer(1, 3) for _ in range(rank)), 2, 2])
+            rates = [draw.integer(2, 3), draw.integer(1, 3)][:rank]
+            if rank == 2 and draw.chance():
+                y = tf.nn.depthwise_conv2d(x, weights, [1] * 4, padding, dilations=rates)
+            else:
+                y = tf.nn.convolution(x, weights, 1, padding, dilations=rates)
+            g.run(tf.nn.relu(y + 0.5))
+        yield g.within(1e-4, 1e-5)
+
+
+def phases(draw: Draw) -> Cases:
+    """Most only look like a dilated convolution."""
+    for _ in range(24):
+        with graph(draw, "a convolution of phases") as g:
+            paddings = [draw.choice([[0, 0], [1, 1], [2, 0], [3, 3]]), [0, 0]]
+            x = tf.space_to_batch(_feed(g, [1, 8, 8, 2]), [2, 2], paddings)
+            stride, padding = draw.choice([(1, "VALID")] * 4 + [(2, "VALID"), (1, "SAME")])
+            y = tf.nn.conv2d(x, _values(draw, [2, 2, 2, 3]), stride, padding)
+            crops = [[draw.integer(0, 1), draw.integer(0, 1)], [0, 0]]
+            g.run(tf.batch_to_space(y, draw.choice([[2, 2]] * 5 + [[1, 4]]), crops))
+        yield g.within(1e-4, 1e-5)
+
+
+def heads_last(draw: Draw) -> Cases:
+    """Products whose result ends with axes that both operands have."""
+    for equation in ("ibnd,jbnd->ijbn", "jbnd,ibnd->ijbn", "ibnd,jbnd->bjin", "ibnd,jbnd->jnib"):
+        with graph(draw, equation) as g:
+            left, right = [9, draw.integer(1, 2), 3, 2], [8, 1, 3, 2]
+            right[1] = left[1]
+            x = _feed(g, left)
+            g.run(tf.einsum(equation, x, _feed(g, right)))
+            g.run(tf.einsum(equation, x, _values(draw, right)))
+        yield g.within(1e-4, 1e-5)
