@@ -2,7 +2,7 @@
 # ZOO_GROUPS picks some of the files that make them; the last two download weights.
 
 ZOO_DIR ?= $(BUILD)/zoo
-ZOO_GROUPS ?= keras_layers applications published transformers_models
+ZOO_GROUPS ?= keras_layers applications architectures published transformers_models
 
 $(ZOO_DIR)/packages/installed: tests/zoo/requirements.txt | need-reference
 	@rm -rf $(@D)
