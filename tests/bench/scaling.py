@@ -4,6 +4,7 @@ import json
 import re
 import statistics
 import tempfile
+import timeit
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -97,6 +98,20 @@ def measure_sizes(build: Builder, sizes: list[int], options: Namespace) -> Any:
     return np.array(list(samples.values()))
 
 
+def copying_growth(count: int, rounds: int) -> Any:
+    """What the machine's caches alone make of ten times the elements, in each round."""
+
+    def time_copy(size: int) -> float:
+        source, target = np.ones((2, size), np.float32)
+        return statistics.median(timeit.repeat(lambda: np.positive(source, target), number=1))
+
+    return np.array([time_copy(10 * count) / time_copy(count) for _ in range(rounds)])
+
+
+def quartiles(ratios: Any) -> str:
+    return "{:.1f}× ({:.1f} to {:.1f})".format(*np.percentile(ratios, [50, 25, 75]))
+
+
 def print_row(label: str, cells: list[str]) -> None:
     print(f"{label:<22}", *(f"{cell:>22}" for cell in cells), flush=True)
 
@@ -116,8 +131,11 @@ def main() -> None:
             cells = [duration(first), duration(run), f"{memory:.0f} MB"]
             print_row(f"{build.__name__} {size:,}", cells)
         # Within each round, since the machine's speed changes from one to the next.
-        growth = np.percentile(samples[1] / samples[0], [50, 25, 75], 0).T
-        print_row("  growth (quartiles)", ["{:.1f}× ({:.1f} to {:.1f})".format(*q) for q in growth])
+        print_row("  growth (quartiles)", [*map(quartiles, (samples[1] / samples[0]).T)])
+        if build is elements:
+            print_row(
+                "  of a plain copy", ["", quartiles(copying_growth(sizes[0], options.rounds))]
+            )
 
 
 if __name__ == "__main__":
