@@ -128,7 +128,8 @@ static void claim_part(Placer *placer, const Instr *join, const Value *part, siz
     while (part->use_count == 1 && part->producer && run_together(part->producer, join)) {
         placer->whole_of[part->id] = placer->whole_of[join->out[0]->id];
         placer->placements[part->id].offset = offset;
-        if (!instr_is(part->producer, OP_VIEW))
+        // Any other view may turn out to have been given more than fits.
+        if (!is_reshape(part->producer))
             return;
         part = part->producer->in[0];
     }

@@ -111,6 +111,28 @@ START_TEST(shared_weights_are_not_copied_for_each_factor) {
 }
 END_TEST
 
+// Only a run can find that the reshape is wrong, by when its input has been computed.
+START_TEST(a_part_of_the_wrong_size_stays_out_of_a_join) {
+    Value x = {add_placeholder(graph, "x", TF_FLOAT, DIMS(-1)), SHAPE(1 << 22)};
+    TF_Output any = add_placeholder(graph, "any", TF_INT32, SCALAR);
+    TF_Output sizes = op("ExpandDims", OUTPUTS(any, integer(0)));
+    Value part =
+        reshape((Value){op("Reshape", OUTPUTS(unary("Tanh", x).output, sizes))}, SHAPE(16));
+    TF_OperationDescription *join = begin("Pack", NULL, 0);
+    TF_AddInputList(join, OUTPUTS(part.output, constant(SHAPE(16), 0, 1).output));
+    TF_Output y = op("Sum", OUTPUTS(finish(join), integer(0)));
+
+    TF_Session *session = open_session(graph);
+    TF_Tensor *values[] = {noise(x.shape, 0, 1), make_int32(-1)}, *result = NULL;
+    TF_SessionRun(session, NULL, (TF_Output[]){x.output, any}, values, 2, &y, &result, 1, NULL, 0,
+                  NULL, status);
+    ck_assert_int_eq(TF_GetCode(status), TF_INVALID_ARGUMENT);
+    close_session(session);
+    TF_DeleteTensor(values[0]);
+    TF_DeleteTensor(values[1]);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("traps");
     tcase_add_checked_fixture(tcase, setup, building_teardown);
@@ -118,6 +140,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_gathering_can_be_a_target);
     tcase_add_test(tcase, a_sequence_of_unknown_length_is_not_blown_up);
     tcase_add_test(tcase, shared_weights_are_not_copied_for_each_factor);
+    tcase_add_test(tcase, a_part_of_the_wrong_size_stays_out_of_a_join);
     Suite *suite = suite_create("optimizations");
     suite_add_tcase(suite, tcase);
     return suite;

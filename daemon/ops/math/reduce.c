@@ -167,7 +167,7 @@ static void reduce_pieces(void *context, int64_t begin, int64_t end) {
         rows.length = min64(length, rows.length - piece * length);
         char *target =
             pass->target + ((column / inner * pieces + piece) * inner + column % inner) * size;
-        if (inner == 1)
+        if (inner == 1) // a column whose elements lie together, and so one row
             pass->folder->across(pass->fold, target, &(Rows){rows.data, 1, rows.length});
         else
             fold_down(pass->folder, pass->fold, target, &rows);

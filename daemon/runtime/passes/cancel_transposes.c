@@ -116,7 +116,7 @@ static Status *find_guides(void *context, Instr *instr) {
 }
 
 static bool read_order(const Member *region, Permutation *ret) {
-    if (!region || !read_permutation(region->guide, ret))
+    if (!read_permutation(region->guide, ret))
         return false;
     if (region->guide_enters)
         *ret = permutation_inverse(ret);
@@ -152,10 +152,10 @@ static Status *weigh_instr(void *context, Instr *instr) {
     Regions *regions = context;
     Permutation order, given;
     Member *region = region_of(regions, instr);
-    if (read_order(region, &order))
+    if (region && read_order(region, &order))
         weigh_member(regions, region, instr, &order);
     region = read_permutation(instr, &given) ? region_behind(regions, instr) : NULL;
-    if (read_order(region, &order)) {
+    if (region && read_order(region, &order)) {
         Shape shape = permuted_shape(&order, shape_of(instr->in[0]));
         Permutation back = permutation_inverse(&order), rest = permutation_chain(&back, &given);
         regions->values[instr->in[0]->id].spared_uses++;
@@ -168,7 +168,7 @@ static Status *weigh_instr(void *context, Instr *instr) {
 static void weigh_value(const Regions *regions, Value *value) {
     Permutation order, given;
     Member *region = value ? region_of_value(regions, value) : NULL;
-    if (!read_order(region, &order))
+    if (!region || !read_order(region, &order))
         return;
     bool is_spared = regions->values[value->id].spared_uses == value->use_count;
     if (read_permutation(value->producer, &given)) {
@@ -240,6 +240,7 @@ static Status *rewrite(void *context, Instr *instr) {
     const Member *region = region_of(regions, instr);
     if (gains(region) && read_order(region, &order))
         return reorder_member(regions, instr, &order);
+    // A transpose at the border joins the one that turns a member's result back.
     if (!read_permutation(instr, &order) || is_original(regions, instr->in[0]))
         return NULL;
     return insert_transpose(regions->program, instr, instr->in[0], &order,

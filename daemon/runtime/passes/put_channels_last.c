@@ -8,7 +8,7 @@
 typedef struct Layer {
     const char *type;
     bool convolves;
-    int image; // which input it is; any other than the first follows the output's sizes
+    int image; // which input it is; unless 0, input 0 holds the output's sizes
 } Layer;
 
 static const Layer layers[] = {

@@ -14,13 +14,14 @@ typedef enum Role {
 typedef struct Form {
     const char *type;
     Role roles[4];
+    bool reduces;
 } Form;
 
 // ConcatV2 and the element-wise ops have any number of inputs, and are not listed.
 static const Form forms[] = {
-    {"Max", {ROLE_TENSOR, ROLE_AXES}},
-    {"Mean", {ROLE_TENSOR, ROLE_AXES}},
-    {"Min", {ROLE_TENSOR, ROLE_AXES}},
+    {"Max", {ROLE_TENSOR, ROLE_AXES}, .reduces = true},
+    {"Mean", {ROLE_TENSOR, ROLE_AXES}, .reduces = true},
+    {"Min", {ROLE_TENSOR, ROLE_AXES}, .reduces = true},
     {"MirrorPad", {ROLE_TENSOR, ROLE_PER_AXIS}},
     {"Pad", {ROLE_TENSOR, ROLE_PER_AXIS}},
     {"PadV2", {ROLE_TENSOR, ROLE_PER_AXIS, ROLE_OTHER}},
@@ -28,7 +29,7 @@ static const Form forms[] = {
     {"Split", {ROLE_AXES, ROLE_TENSOR}},
     {"SplitV", {ROLE_TENSOR, ROLE_OTHER, ROLE_AXES}},
     {"StridedSlice", {ROLE_TENSOR, ROLE_PER_AXIS, ROLE_PER_AXIS, ROLE_PER_AXIS}},
-    {"Sum", {ROLE_TENSOR, ROLE_AXES}},
+    {"Sum", {ROLE_TENSOR, ROLE_AXES}, .reduces = true},
     {"Tile", {ROLE_TENSOR, ROLE_PER_AXIS}},
 };
 
@@ -57,7 +58,8 @@ static bool is_elementwise(const Instr *instr) {
 }
 
 static bool is_reduction(const Instr *instr) {
-    return form_of(instr) && attr_find(&instr->attrs, "keep_dims");
+    const Form *form = form_of(instr);
+    return form && form->reduces;
 }
 
 static bool changes_axes(const Instr *slice) {
@@ -94,7 +96,7 @@ int reorderable_rank(const Instr *instr) {
     return rank;
 }
 
-// Some ops take a scalar, but no other shape that would have to be broadcast.
+// A scalar stays as it is, since some ops broadcast nothing else.
 bool is_reordered_input(const Instr *instr, int index) {
     return role_of(instr, index) == ROLE_TENSOR && shape_of(instr->in[index])->rank > 0;
 }
