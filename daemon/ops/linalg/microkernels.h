@@ -8,7 +8,7 @@
 
 enum {
     TILE_ROWS = 6,   // the rows of a product that are summed in registers at once
-    ROW_VECTORS = 8, // the sums of a single row that hide the latency of a multiply-add
+    ROW_VECTORS = 4, // the columns of a single row that are summed at once
     MAX_PANEL_WIDTH = 64,
     AVX2_LANES = 8,
 };

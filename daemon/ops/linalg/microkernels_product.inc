@@ -256,22 +256,33 @@ TARGET static void multiply(const Block *block) {
         multiply_rows(block, TILE_VECTORS);
 }
 
+INLINE void add_row_term(Vector *sums, float term, const float *weights, int64_t depth) {
+    UNROLL (v, 0, ROW_VECTORS) {
+        int64_t at = v / TILE_VECTORS * PANEL_WIDTH * depth + v % TILE_VECTORS * LANES;
+        sums[v] = multiply_add(splat(term), load(weights + at, LANES), sums[v]);
+    }
+}
+
+// The odd terms have sums of their own, to hide the latency of a multiply-add. Twice the columns
+// would do that too, but the cache delivers more streams more slowly.
 TARGET static void multiply_row(const RowProduct *product) {
     const int64_t width = ROW_VECTORS * LANES, depth = product->depth;
     const float *left = product->left;
     Sink sink = {product->out, product->epilogue.addend, splat(product->low), splat(product->high)};
     for (int64_t done = 0; done < product->columns; done += width) {
-        int64_t column = product->goes_backward ? product->columns - width - done : done;
+        int64_t column = product->goes_backward ? product->columns - width - done : done, k = 0;
         const float *weights = product->panels + column * depth;
-        Vector sums[ROW_VECTORS];
+        Vector sums[ROW_VECTORS], odd_sums[ROW_VECTORS];
         start_sums(sums, product->epilogue.bias, column, ROW_VECTORS, LANES);
-        for (int64_t k = 0; k < depth; k++, weights += PANEL_WIDTH) {
-            Vector element = splat(left[k]);
-            UNROLL (v, 0, ROW_VECTORS) {
-                int64_t at = v / TILE_VECTORS * PANEL_WIDTH * depth + v % TILE_VECTORS * LANES;
-                sums[v] = multiply_add(element, load(weights + at, LANES), sums[v]);
-            }
+        start_sums(odd_sums, NULL, 0, ROW_VECTORS, LANES);
+        for (; k + 1 < depth; k += 2, weights += 2 * PANEL_WIDTH) {
+            add_row_term(sums, left[k], weights, depth);
+            add_row_term(odd_sums, left[k + 1], weights + PANEL_WIDTH, depth);
         }
+        if (k < depth)
+            add_row_term(sums, left[k], weights, depth);
+        UNROLL (v, 0, ROW_VECTORS)
+            sums[v] += odd_sums[v];
         finish_sums(&sink, sums, column, ROW_VECTORS, LANES);
     }
 }
