@@ -1,6 +1,5 @@
 // Starting at each product with constant weights, follows the chain of sole consumers while it
 // still fits activation(product * scale + shift + addend). The scale goes into the weights.
-#include <float.h>
 #include <math.h>
 
 #include "base/limited_calloc.h"
@@ -77,14 +76,6 @@ static bool begin_fusion(Fusion *fusion, Program *program, Instr *product) {
     return true;
 }
 
-static bool is_finite(const Tensor *tensor) {
-    const float *numbers = tensor->data;
-    int finite = 1;
-    for (int64_t i = tensor_count(tensor); i-- > 0;)
-        finite &= fabsf(numbers[i]) <= FLT_MAX;
-    return finite;
-}
-
 // Whether it is shaped like the last axes of `whole`, but for leading ones.
 static bool ends_like(const Shape *part, const Shape *whole) {
     int axis = 0;
@@ -106,7 +97,7 @@ static bool is_per_channel(const Fusion *fusion, const Value *value) {
     int64_t count = tensor_count(tensor);
     if (count != 1 && (count != fusion->channels || !ends_like(&tensor->shape, result)))
         return false;
-    return is_finite(tensor);
+    return is_finite_constant(value);
 }
 
 static double at_channel(const Value *value, int64_t channel) {
@@ -225,7 +216,7 @@ static bool absorb_next(Fusion *fusion) {
 }
 
 // Zero padding of height and width by less than the filter's size, before a convolution that has
-// none of its own.
+// none of its own. A convolution may skip its own padding, where an infinite weight would give NaN.
 static bool is_absorbable_pad(const Fusion *fusion, const Instr *pad) {
     const Instr *conv = fusion->product;
     if (!has_type(pad, "Pad") || !run_together(pad, conv) || !value_is_constant(pad->in[1]) ||
@@ -237,7 +228,7 @@ static bool is_absorbable_pad(const Fusion *fusion, const Instr *pad) {
     for (int i = 0; i < 8; i++)
         if (tensor_int(&pad->in[1]->tensor, i) >= limits[i / 2])
             return false;
-    return true;
+    return is_finite_constant(conv->in[1]);
 }
 
 static Status *absorb_pad(Fusion *fusion, const Instr *pad) {
@@ -320,7 +311,7 @@ static Status *rewrite(Fusion *fusion) {
         ((float *)in[FUSED_BIAS]->tensor.data)[c] = (float)fusion->shift[c];
     // Constants can overflow when multiplied together, though the chain's results do not.
     const Scaling *scaling = in[FUSED_WEIGHTS]->scaling;
-    if (!is_finite(&in[FUSED_BIAS]->tensor) ||
+    if (!is_finite_constant(in[FUSED_BIAS]) ||
         (scaling && !scaling_is_safe(scaling, &in[FUSED_WEIGHTS]->tensor)))
         return NULL;
     TRY(set_activation(fusion));

@@ -89,7 +89,9 @@ static bool read_dilations(Phases *phases) {
 static Status *visit(void *context, Instr *instr) {
     Program *program = context;
     Phases phases;
-    if (!find_phases(instr, &phases) || !read_dilations(&phases))
+    // A convolution may skip its own padding, where an infinite weight would give NaN.
+    if (!find_phases(instr, &phases) || !read_dilations(&phases) ||
+        !is_finite_constant(phases.conv->in[CONVOLUTION_FILTER]))
         return NULL;
     Value *in[] = {phases.spread->in[0], phases.conv->in[CONVOLUTION_FILTER]}, *result = NULL;
     Shape image = as_image(shape_of(in[0]));

@@ -1,5 +1,8 @@
 #include "runtime/passes/rewrite.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "base/util.h"
 #include "ops/array/strided.h"
 #include "ops/fused.h"
@@ -20,6 +23,16 @@ Status *visit_each(Program *program, const Cancel *cancel, Visitor *visit, void 
         TRY(cancel_check(cancel));
     }
     return NULL;
+}
+
+bool is_finite_constant(const Value *value) {
+    const float *numbers = value->tensor.data;
+    if (!numbers || !is_float(value))
+        return false;
+    int finite = 1;
+    for (int64_t i = tensor_count(&value->tensor); i-- > 0;)
+        finite &= fabsf(numbers[i]) <= FLT_MAX;
+    return finite;
 }
 
 bool has_type(const Instr *instr, const char *type) {

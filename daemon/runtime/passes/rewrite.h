@@ -20,6 +20,9 @@ static inline bool is_float(const Value *value) {
     return value->tensor.dtype == DT_FLOAT;
 }
 
+// Of floats.
+bool is_finite_constant(const Value *value);
+
 // As of the last prune. NULL if the value is fetched, or has several uses.
 static inline Instr *sole_user(const Value *value) {
     return value->use_count == 1 ? value->last_user : NULL;

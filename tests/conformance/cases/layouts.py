@@ -148,6 +148,19 @@ def phases(draw: Draw) -> Cases:
         yield g.within(1e-4, 1e-5)
 
 
+def infinite_weights(draw: Draw) -> Cases:
+    """Times the zeros of padding, they give NaN."""
+    for is_dilated in (False, True):
+        with graph(draw, "padding meets an infinite weight") as g:
+            x, weights = _feed(g, [1, 24, 24, 8]), draw.values("float32", [3, 3, 8, 1], -1, 1)
+            weights[0, 0] = np.inf
+            x = x if is_dilated else tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]])
+            padding, rates = ("SAME", [2, 2]) if is_dilated else ("VALID", None)
+            y = tf.nn.depthwise_conv2d(x, weights, [1] * 4, padding, dilations=rates)
+            g.run(y[:, :3, :3])
+        yield g.within(1e-4)
+
+
 def heads_last(draw: Draw) -> Cases:
     """Products whose result ends with axes that both operands have."""
     for equation in ("ibnd,jbnd->ijbn", "jbnd,ibnd->ijbn", "ibnd,jbnd->bjin", "ibnd,jbnd->jnib"):
