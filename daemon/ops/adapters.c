@@ -85,6 +85,25 @@ Status *scratch_reserve(Preparation *preparation, int64_t count, size_t *ret_off
     return NULL;
 }
 
+Status *thread_scratch_reserve(Preparation *preparation, int threads, int64_t count,
+                               ThreadScratch *ret) {
+    *ret = (ThreadScratch){preparation->scratch_size, .threads = threads};
+    for (int i = 0; i < threads; i++)
+        TRY(scratch_reserve(preparation, count, &(size_t){0}));
+    ret->size = (preparation->scratch_size - ret->offset) / (size_t)threads;
+    return NULL;
+}
+
+// The threads share out all that there is, so each has much the same memory in every step. Lines
+// that another core wrote last are slow to take over, above all from another chiplet.
+float *thread_scratch_at(const Call *call, const ThreadScratch *scratch) {
+    size_t step = scratch->size;
+    if (call->scratch_size > scratch->offset)
+        step = (call->scratch_size - scratch->offset) / (size_t)scratch->threads /
+               BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
+    return scratch_at(call, scratch->offset + (size_t)parallel_thread_index() * step);
+}
+
 double mean_string_size(const Tensor *tensor) {
     int64_t count = tensor->dtype == DT_STRING ? tensor_count(tensor) : 0;
     double total = 0;

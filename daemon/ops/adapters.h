@@ -26,3 +26,15 @@ Status *scratch_reserve(Preparation *preparation, int64_t count, size_t *ret_off
 static inline float *scratch_at(const Call *call, size_t offset) {
     return (float *)((char *)call->scratch + offset);
 }
+
+typedef struct ThreadScratch {
+    size_t offset;
+    size_t size; // of one thread's
+    int threads;
+} ThreadScratch;
+
+// Claims `count` floats for each of `threads`. It must be the kernel's last claim.
+Status *thread_scratch_reserve(Preparation *preparation, int threads, int64_t count,
+                               ThreadScratch *ret);
+// The calling thread's.
+float *thread_scratch_at(const Call *call, const ThreadScratch *scratch);

@@ -73,6 +73,7 @@ typedef struct Call {
     uint32_t expiring_inputs; // bit i if this is the last use of input i
     Resources *resources;
     Host *host;
+    size_t scratch_size; // which may be more than the kernel asked for; 0 if not known
 } Call;
 
 typedef enum OpFlags {

@@ -123,8 +123,10 @@ void workspace_bind_memory(Workspace *workspace, char *memory) {
     for (int slot = 0; slot < plan->slot_count; slot++)
         if (plan->slots[slot].storage == STORAGE_ARENA)
             workspace->values[slot].data = memory + plan->slots[slot].offset;
-    for (int i = 0; i < plan->step_count; i++)
+    for (int i = 0; i < plan->step_count; i++) {
         workspace->steps[i].call.scratch = memory + plan->arena_size;
+        workspace->steps[i].call.scratch_size = plan->scratch_size;
+    }
 }
 
 static bool still_fits(const Specialization *specialization, const Call *call) {
@@ -193,5 +195,6 @@ Status *workspace_specialize(Workspace *workspace, int step_index) {
     TRY(reserve_dynamic_scratch(workspace, own->specialization->kernel.scratch_size));
     call->state = own->specialization->kernel.state;
     call->scratch = workspace->dynamic_scratch->data;
+    call->scratch_size = workspace->dynamic_scratch->size;
     return NULL;
 }

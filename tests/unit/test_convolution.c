@@ -182,10 +182,12 @@ static bool run_node(const Node *node, const char *name, const char *method, boo
     }
     MUST(status);
     CLEANUP(buffer_unrefp) Buffer *scratch = NULL;
-    MUST(buffer_new(kernel.scratch_size, &scratch));
+    // In a plan there is often more, over which the threads then spread.
+    MUST(buffer_new(kernel.scratch_size + (method ? 0 : 100000), &scratch));
     void *local = NULL;
     MUST(kernel_call(&(Call){op, name, &node->attrs, kernel.state, scratch->data, &local, node->in,
-                             &out, node->in_count, 1, .host = &(Host){0}}));
+                             &out, node->in_count, 1, .host = &(Host){0},
+                             .scratch_size = scratch->size}));
     if (local)
         op->release_local(local);
     return true;

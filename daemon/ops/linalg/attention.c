@@ -24,8 +24,7 @@ typedef struct Attention {
     // A thread's scratch memory holds a head's packed keys, then its packed values, then scores.
     int64_t values_at;
     int64_t scores_at;
-    int64_t thread_floats;
-    size_t scratch_offset;
+    ThreadScratch scratch;
 } Attention;
 
 static Status *infer_attention(Inference *inference) {
@@ -84,10 +83,9 @@ static Status *prepare_attention(Preparation *preparation) {
     attention->values_at = whole_lines(product_prepare_part(&attention->scoring));
     attention->scores_at =
         attention->values_at + whole_lines(product_prepare_part(&attention->mixing));
-    attention->thread_floats = attention->scores_at + whole_lines(attention->block_rows * keys);
-    int64_t floats = 0;
-    TRY(dim_multiply(attention->thread_floats, preparation->threads, &floats));
-    return scratch_reserve(preparation, floats, &attention->scratch_offset);
+    return thread_scratch_reserve(preparation, preparation->threads,
+                                  attention->scores_at + attention->block_rows * keys,
+                                  &attention->scratch);
 }
 
 static void find_head(const Call *call, int64_t head, float **ret_arrays) {
@@ -142,8 +140,7 @@ static void attend(void *context, int64_t begin, int64_t end) {
     const AttentionRecipe *recipe = call->op->data;
     const Attention *attention = call->state;
     const AttentionAxis *queries = &recipe->queries;
-    float *keys = scratch_at(call, attention->scratch_offset) +
-                  parallel_thread_index() * attention->thread_floats;
+    float *keys = thread_scratch_at(call, &attention->scratch);
     float *values = keys + attention->values_at, *scores = keys + attention->scores_at;
     for (int64_t item = begin; item < end; item++) {
         int64_t head = item / attention->blocks;

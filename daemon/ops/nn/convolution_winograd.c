@@ -29,10 +29,10 @@ typedef struct Winograd {
     int64_t tiles_down;
     int64_t chunk_tiles;
     int64_t chunk_floats; // of scratch memory
-    int64_t chunks_at_once;
+    int chunks_at_once;
     Activator activator;
     size_t zeros_offset;
-    size_t chunks_offset;
+    ThreadScratch chunks;
     Product product;
 } Winograd;
 
@@ -183,9 +183,9 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     winograd->chunk_floats =
         planes * (plane_step(winograd, channels) + plane_step(winograd, convolution->filters));
     TRY(scratch_reserve(preparation, channels, &winograd->zeros_offset));
-    TRY(scratch_reserve(preparation, winograd->chunks_at_once * winograd->chunk_floats,
-                        &winograd->chunks_offset));
-    return prepare_product(convolution, winograd, preparation);
+    TRY(prepare_product(convolution, winograd, preparation));
+    return thread_scratch_reserve(preparation, winograd->chunks_at_once, winograd->chunk_floats,
+                                  &winograd->chunks);
 }
 
 typedef struct Job {
@@ -266,17 +266,16 @@ static void gather_tiles(void *context, int64_t begin, int64_t end) {
 }
 
 static void convolve_chunks(void *context, int64_t begin, int64_t end) {
-    const Job *round = context;
-    const Winograd *winograd = round->winograd;
-    int64_t channels = round->convolution->window.channels;
+    Job job = *(const Job *)context;
+    const Winograd *winograd = job.winograd;
+    int64_t channels = job.convolution->window.channels;
     int64_t planes = winograd->product.contraction.batches.count;
-    Call uncancelled = *round->call; // and so it cannot fail
+    Call uncancelled = *job.call; // and so it cannot fail
     uncancelled.host = &(Host){0};
+    job.spread = thread_scratch_at(job.call, &winograd->chunks);
+    job.products = job.spread + planes * plane_step(winograd, channels);
     for (int64_t i = begin; i < end; i++) {
-        Job job = *round;
-        job.first_tile += i * winograd->chunk_tiles;
-        job.spread = scratch_at(job.call, winograd->chunks_offset) + i * winograd->chunk_floats;
-        job.products = job.spread + planes * plane_step(winograd, channels);
+        job.first_tile = i * winograd->chunk_tiles;
         int64_t count =
             min64(winograd->chunk_tiles, tile_count(job.convolution, winograd) - job.first_tile);
         parallel_for(count, planes * channels, spread_tiles, &job);
@@ -317,10 +316,27 @@ static Status *run_directly(const Convolution *convolution, const Winograd *wino
         status = buffer_new(preparation.scratch_size, &scratch);
     if (!status) {
         call.scratch = scratch->data;
+        call.scratch_size = scratch->size;
         status = direct_convolution.run(convolution, direct, &call);
     }
     direct_convolution.release(direct);
     return status;
+}
+
+// Each thread takes neighbouring chunks: the part of the image that it had in the step before.
+static Status *convolve_all(Job *job) {
+    const Winograd *winograd = job->winograd;
+    const Cancel *cancel = job->call->host->cancel;
+    int64_t chunks = divide_up(tile_count(job->convolution, winograd), winograd->chunk_tiles);
+    double cost =
+        (double)winograd->chunk_floats * (double)job->convolution->filters / CHANNEL_MULTIPLE;
+    if (winograd->chunks_at_once > 1)
+        return parallel_for_cancellable(cancel, chunks, cost, convolve_chunks, job);
+    for (int64_t i = 0; i < chunks; i++) {
+        TRY(cancel_check(cancel));
+        convolve_chunks(job, i, i + 1);
+    }
+    return NULL;
 }
 
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
@@ -333,13 +349,7 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
         return run_directly(convolution, winograd, *call);
     int64_t channels = convolution->window.channels;
     memset(scratch_at(call, winograd->zeros_offset), 0, (size_t)channels * sizeof(float));
-    for (Job round = {convolution, winograd, call};
-         round.first_tile < tile_count(convolution, winograd);
-         round.first_tile += winograd->chunks_at_once * winograd->chunk_tiles) {
-        TRY(cancel_check(call->host->cancel));
-        parallel_for(winograd->chunks_at_once, winograd->chunk_floats, convolve_chunks, &round);
-    }
-    return NULL;
+    return convolve_all(&(Job){convolution, winograd, call});
 }
 
 static void release(void *state) {

@@ -201,12 +201,13 @@ static Status *prepare_expansion(Preparation *preparation) {
     choose_bands(e, preparation->threads);
     TRY(padded_input_prepare(&e->padded, &e->widening, preparation));
     TRY(lay_out_band(e));
-    e->thread_floats = 2 * e->image_floats;
-    if (e->projects)
-        e->thread_floats += band_pixels(e) * e->slices * e->microkernels->panel_width;
-    TRY(scratch_reserve(preparation, preparation->threads * e->thread_floats, &e->scratch_offset));
     TRY(pack_weights(e, preparation));
-    return e->projects ? prepare_projection(e, preparation) : NULL;
+    int64_t floats = 2 * e->image_floats;
+    if (e->projects) {
+        TRY(prepare_projection(e, preparation));
+        floats += band_pixels(e) * e->slices * e->microkernels->panel_width;
+    }
+    return thread_scratch_reserve(preparation, preparation->threads, floats, &e->scratch);
 }
 
 static void release_expansion(void *state) {

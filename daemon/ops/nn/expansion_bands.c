@@ -34,7 +34,7 @@ static Band band_at(const Job *job, int64_t index) {
         .rows_above = top - origin,
         .first_pixel = (image * height->output + y) * width->output,
         .rows = rows,
-        .image = scratch_at(call, e->scratch_offset) + parallel_thread_index() * e->thread_floats,
+        .image = thread_scratch_at(call, &e->scratch),
     };
     band.out = e->projects ? band.image + 2 * e->image_floats
                            : (float *)call->out[0]->data + band.first_pixel * e->window.channels;

@@ -34,8 +34,7 @@ typedef struct Expansion {
     int64_t row_step;     // in a padded image
     int64_t image_floats; // of one
     // A padded image, as much again for results that await an activation, and a band to project.
-    int64_t thread_floats;
-    size_t scratch_offset;
+    ThreadScratch scratch;
     int64_t *sources; // where each pixel of a band is in the input, and in a padded image
     int64_t *targets;
     Buffer *panels;
