@@ -1,4 +1,5 @@
-// MaxPool and AvgPool in the common case: float images with a vector's worth of channels.
+// MaxPool and AvgPool in the common case: float images or volumes with a vector's worth of
+// channels.
 #pragma once
 
 #include "ops/nn/window.h"

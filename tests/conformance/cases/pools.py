@@ -51,6 +51,13 @@ def averages(draw: Draw) -> Cases:
         yield op("AvgPool3D", abs(x), **attrs)
 
 
+def volumes_with_many_channels(draw: Draw) -> Cases:
+    for name in ("MaxPool3D", "AvgPool3D") * 4:
+        x, attrs = _pool(draw, "float32", 3)
+        x = draw.values("float32", [2, x.shape[1] + 2, *x.shape[2:4], draw.choice([8, 11, 33])])
+        yield op(name, abs(x), **attrs)
+
+
 def dilations(draw: Draw) -> Cases:
     for dtype in (*ORDERED, "uint32"):
         x = draw.values(dtype, [2, 5, 6, 2], special=dtype.startswith(("int", "uint")))
