@@ -249,9 +249,9 @@ Value dilated(Value x) {
         paddings[i][1] = (int32_t)margin - paddings[i][0] + crops[i][1];
         shape.dims[i + 1] -= crops[i][0] = shape.dims[i + 1] > 1 && slips();
     }
-    TF_Graph *graph = sketch.scope->graph;
+    TF_Graph *own = sketch.scope->graph;
     TF_Output block = integers(DIMS(rate, rate));
-    TF_Output margins = add_const(graph, fresh_name(), make_tensor(TF_INT32, paddings, DIMS(2, 2)));
+    TF_Output margins = add_const(own, fresh_name(), make_tensor(TF_INT32, paddings, DIMS(2, 2)));
     TF_Output phases = op("SpaceToBatchND", OUTPUTS(x.output, block, margins));
     Value filter = weights(SHAPE(size, size, last_of(x.shape), filters ? filters : 1),
                            size * size * (filters ? last_of(x.shape) : 1));
@@ -260,7 +260,7 @@ Value dilated(Value x) {
     set_text(description, "padding", "VALID");
     TF_SetAttrIntList(description, "strides", DIMS(1, 1, 1, 1));
     phases = finish(description);
-    margins = add_const(graph, fresh_name(), make_tensor(TF_INT32, crops, DIMS(2, 2)));
+    margins = add_const(own, fresh_name(), make_tensor(TF_INT32, crops, DIMS(2, 2)));
     return epilogue((Value){op("BatchToSpaceND", OUTPUTS(phases, block, margins)), shape});
 }
 
