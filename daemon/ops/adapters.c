@@ -101,7 +101,9 @@ float *thread_scratch_at(const Call *call, const ThreadScratch *scratch) {
     if (call->scratch_size > scratch->offset)
         step = (call->scratch_size - scratch->offset) / (size_t)scratch->threads /
                BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
-    return scratch_at(call, scratch->offset + (size_t)parallel_thread_index() * step);
+    // A kernel for one thread may be run by any member of a team.
+    size_t index = scratch->threads > 1 ? (size_t)parallel_thread_index() : 0;
+    return scratch_at(call, scratch->offset + index * step);
 }
 
 double mean_string_size(const Tensor *tensor) {

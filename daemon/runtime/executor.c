@@ -55,8 +55,13 @@ static inline Status *run_step(Workspace *workspace, int index, Host *host) {
 static Status *run_traced_step(Workspace *workspace, int index, Host *host) {
     int64_t start = monotonic_ns();
     TRY(run_step(workspace, index, host));
-    trace_step(host->trace, &workspace->plan->steps[index], workspace->values, start);
+    if (!(workspace->plan->steps[index].op->flags & OP_RUNS_PLAN))
+        trace_step(host->trace, &workspace->plan->steps[index], workspace->values, start);
     return NULL;
+}
+
+static Status *blame_step(Status *status, const Step *step) {
+    return step->op->flags & OP_RUNS_PLAN ? status : blame_node(status, step->name, step->type);
 }
 
 // Moves the next values, which the `repeat_op` has just taken, into the loop's carried values.
@@ -82,7 +87,7 @@ static Status *take_step(Workspace *workspace, int *index, Host *host) {
         Status *status = host->trace ? run_traced_step(workspace, *index, host)
                                      : run_step(workspace, *index, host);
         if (status)
-            return blame_node(status, step->name, step->type);
+            return blame_step(status, step);
     }
     release(workspace, step->releases);
     if (runs && step->op == &repeat_op) {
@@ -103,8 +108,7 @@ static Status *take_plain_step(Workspace *workspace, int index, Host *host) {
     if (own->call.host != host)
         own->call.host = host;
     Status *status = own->call.op->run(&own->call);
-    const Step *step = &workspace->plan->steps[index];
-    return status ? blame_node(status, step->name, step->type) : NULL;
+    return status ? blame_step(status, &workspace->plan->steps[index]) : NULL;
 }
 
 // In three stages, each of which reads what the one before fetched.

@@ -8,6 +8,10 @@ static void plan_destroy(Object *object) {
         kernel_done(&plan->steps[i].kernel);
     for (int i = 0; plan->slots && i < plan->slot_count; i++)
         tensor_done(&plan->slots[i].tensor);
+    for (Plan *inner = plan->inner, *next; inner; inner = next) {
+        next = inner->next_inner;
+        plan_unref(inner);
+    }
     arena_done(&plan->arena);
     free(plan);
 }

@@ -67,7 +67,9 @@ typedef struct Plan {
     size_t arena_size;
     size_t scratch_size; // the most that any step needs, apart from dynamic ones
     int threads;
-    bool takes_turns; // see runtime/turns.h
+    bool takes_turns;   // see runtime/turns.h
+    struct Plan *inner; // the first of those that its steps run, which it owns
+    struct Plan *next_inner;
 
     // The session's, which outlive the plan.
     Resources *resources;

@@ -103,6 +103,8 @@ static size_t plan_bytes(const Plan *plan) {
         if (constant && object_is_unique(&constant->object))
             bytes += constant->size;
     }
+    for (const Plan *inner = plan->inner; inner; inner = inner->next_inner)
+        bytes += plan_bytes(inner);
     return bytes;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/assemble.h"
 #include "runtime/flow.h"
 #include "runtime/lower/lower.h"
+#include "runtime/parts.h"
 #include "runtime/passes/passes.h"
 
 // What a program must have from the start for a pass to be worth a walk through it.
@@ -32,7 +33,7 @@ static const Pass optional_passes[] = {
     {"fuse", fuse, HAS_PRODUCT},
     {"stride_early", stride_early, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},
-    {"split_batches", split_batches, HAS_PRODUCT},
+    {"split_batches", split_batches},
     {"fuse_pointwise", fuse_pointwise},
     {"fuse_attention", fuse_attention, HAS_PRODUCT},
     {"join_in_place", join_in_place},
@@ -59,15 +60,22 @@ static unsigned features_of(const Program *program) {
     return features;
 }
 
-static Status *optimize(Program *program, const Cancel *cancel) {
+// A program that a pass has made goes through the passes after that one.
+static Status *optimize(Program *program, size_t first_pass, const Cancel *cancel) {
     const char *skipped = getenv("TFD_SKIP_PASSES");
     unsigned features = features_of(program);
-    for (size_t i = 0; i < COUNT_OF(optional_passes); i++) {
+    for (size_t i = first_pass; i < COUNT_OF(optional_passes); i++) {
         const Pass *pass = &optional_passes[i];
         if (pass->needs & ~features || is_listed(skipped, "all") || is_listed(skipped, pass->name))
             continue;
+        const Program *older = program->inner;
         TRY(pass->run(program, cancel));
         TRY(prune(program));
+        for (Program *inner = program->inner; inner != older; inner = inner->next_inner) {
+            TRY(prune(inner));
+            TRY(optimize(inner, i + 1, cancel));
+            TRY(count_work(inner, &inner->recipe->work));
+        }
     }
     return NULL;
 }
@@ -82,7 +90,18 @@ static Status *build_program(Program *program, const Planner *planner, const Run
     TRY(propagate(program, cancel));
     TRY(prune(program));
     TRY(require_kernels(program));
-    return optimize(program, cancel);
+    return optimize(program, 0, cancel);
+}
+
+static Status *assemble_inner(Plan *outer, Program *program, const Cancel *cancel) {
+    Plan *plan = NULL;
+    TRY(plan_new(&plan));
+    plan->next_inner = outer->inner;
+    outer->inner = program->recipe->plan = plan;
+    plan->threads = program->recipe->is_spread ? 1 : outer->threads;
+    plan->resources = outer->resources;
+    plan->weights = outer->weights;
+    return assemble_plan(plan, program, cancel);
 }
 
 Status *plan_run(const Planner *planner, const RunRequest *request, int max_threads,
@@ -97,6 +116,8 @@ Status *plan_run(const Planner *planner, const RunRequest *request, int max_thre
     plan->takes_turns = workload != WORKLOAD_LIGHT && max_threads > 1;
     plan->resources = planner->resources;
     plan->weights = planner->weights;
+    for (Program *inner = program.inner; inner; inner = inner->next_inner)
+        TRY(assemble_inner(plan, inner, cancel));
     TRY(assemble_plan(plan, &program, cancel));
     *ret = take_pointer(&plan);
     return NULL;

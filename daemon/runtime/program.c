@@ -15,7 +15,19 @@ Status *program_init(Program *program) {
     return NULL;
 }
 
+Status *program_add_inner(Program *program, struct PartsRecipe *recipe, Program **ret) {
+    Program inner = {
+        .max_threads = program->max_threads, .next_inner = program->inner, .recipe = recipe};
+    *ret = arena_copy(&program->arena, &inner, 1, sizeof inner);
+    if (!*ret)
+        return status_no_memory();
+    program->inner = *ret;
+    return program_init(*ret);
+}
+
 void program_done(Program *program) {
+    for (Program *inner = program->inner; inner; inner = inner->next_inner)
+        program_done(inner);
     for (size_t i = 0; i < program->value_count; i++)
         if (program->values[i])
             tensor_done(&program->values[i]->tensor);

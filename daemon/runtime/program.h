@@ -82,11 +82,19 @@ typedef struct Program {
     int feed_count;
     int fetch_count;
     int max_threads; // that its plan may have
+
+    // Those that its instructions run on parts of a batch, and that each have a recipe.
+    struct Program *inner;
+    struct Program *next_inner;
+    struct PartsRecipe *recipe;
 } Program;
 
 // Starts from all zeros but `max_threads`. Call program_done even after a failure.
 Status *program_init(Program *program);
 void program_done(Program *program);
+
+// An empty program that `program` owns.
+Status *program_add_inner(Program *program, struct PartsRecipe *recipe, Program **ret);
 
 // A value of unknown shape that nothing produces.
 Status *program_value(Program *program, DType dtype, Value **ret);

@@ -75,7 +75,7 @@ static void find_private(Placer *placer) {
     const Program *program = placer->program;
     for (size_t i = program->instr_count; i-- > 0;) {
         const Instr *instr = program_walk(program, i, -1);
-        for (int k = 0; k < instr->in_count; k++) {
+        for (int k = 0; k < instr->in_count && !instr_is(instr, OP_RUNS_PLAN); k++) {
             bool is_safe = instr_is(instr, OP_PLAIN_READS | OP_SHAPES_ONLY);
             if (instr_is(instr, OP_VIEW))
                 is_safe = !placer->placements[instr->out[0]->id].needs_private;

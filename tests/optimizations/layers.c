@@ -352,6 +352,26 @@ static Value between_transposes(Value x) {
     return one_in(5) ? shuffle_axes(y) : transpose(y, back);
 }
 
+// In parts
+
+// A batch large enough to be split. A sample of every item goes on.
+static Value large_batch(Value x) {
+    Shape shape = ONE_OF(Shape, SHAPE(4099, 17), SHAPE(263, 263), SHAPE(47, 47, 47),
+                         SHAPE(64, 9, 8, 16), SHAPE(16, 65, 64));
+    Value y = commuted("AddV2", fit(x, shape), feed(shape));
+    for (int i = 2 + below(8); i > 0 && y.shape.rank > 1 && count_of(y.shape) > 0; i--) {
+        y = one_in(3) ? along_rows(y) : one_in(3) ? dense(y) : in_any_order(y);
+        if (count_of(y.shape) > 4 * count_of(shape))
+            break;
+        y = slips() ? keep(y) : y;
+    }
+    int64_t count = count_of(y.shape), step = 13;
+    y.output = op("StridedSlice", OUTPUTS(reshape(y, SHAPE(count)).output, integers(DIMS(0)),
+                                          integers(DIMS(count)), integers(DIMS(step))));
+    y.shape = SHAPE((count + step - 1) / step);
+    return y;
+}
+
 // Choosing
 
 // Twice the same, but for slips or an attribute.
@@ -375,6 +395,7 @@ Value any_layers(Value x, int most) {
         convolution,    expansion,  any_einsum,
         downsampling,   joined,     between_transposes,
         channels_first, dilated,    volume_convolution,
+        large_batch,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

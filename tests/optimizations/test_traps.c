@@ -133,6 +133,61 @@ START_TEST(a_part_of_the_wrong_size_stays_out_of_a_join) {
 }
 END_TEST
 
+static TF_Tensor *zeros(int count) {
+    TF_Tensor *tensor = make_tensor(TF_INT32, NULL, DIMS(count));
+    memset(TF_TensorData(tensor), 0, TF_TensorByteSize(tensor));
+    return tensor;
+}
+
+// In the status's message, or 0 if that lacks the words.
+static int number_after(const char *words) {
+    const char *found = strstr(TF_Message(status), words);
+    return found ? (int)strtol(found + strlen(words), NULL, 10) : 0;
+}
+
+// The rows that are looked up come to 400 MB.
+START_TEST(a_large_batch_needs_little_memory) {
+    const int rows = 100003;
+    TF_Output words = add_placeholder(graph, "words", TF_INT32, DIMS(-1));
+    TF_Output table = constant(SHAPE(2, 1000), 0.25F, 0).output;
+    TF_Output found = op("GatherV2", OUTPUTS(table, words, integer(0)));
+    TF_Output y = op("Sum", OUTPUTS(found, integer(1)));
+    TF_Tensor *result = compute(y, words, zeros(rows), NULL);
+    ck_assert_int_eq(TF_TensorElementCount(result), rows);
+    int right = 0;
+    for (int i = 0; i < rows; i++)
+        right += ((const float *)TF_TensorData(result))[i] == 250;
+    ck_assert_int_eq(right, rows);
+    TF_DeleteTensor(result);
+}
+END_TEST
+
+// Whichever thread meets which, the first is reported, and the message says how to find it.
+START_TEST(a_bad_index_in_a_large_batch_can_be_found) {
+    const int rows = 20000, first_bad = 9990;
+    TF_Output words = add_placeholder(graph, "words", TF_INT32, DIMS(-1));
+    TF_Output table = constant(SHAPE(2, 100), 1, 0).output;
+    TF_Output found = add_op(graph, "GatherV2", "lookup", OUTPUTS(table, words, integer(0)));
+    TF_Output y = op("Sum", OUTPUTS(found, integer(1)));
+    TF_Session *session = open_session(graph);
+    TF_Tensor *value = zeros(rows), *result = NULL;
+    for (int i = first_bad; i < rows; i++)
+        ((int32_t *)TF_TensorData(value))[i] = i;
+    TF_SessionRun(session, NULL, &words, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
+    ck_assert_int_eq(TF_GetCode(status), TF_INVALID_ARGUMENT);
+    int place = number_after("from item ") + number_after("node 'lookup' (GatherV2): indices[");
+    ck_assert_int_eq(place, first_bad);
+
+    memset(TF_TensorData(value), 0, TF_TensorByteSize(value));
+    TF_SessionRun(session, NULL, &words, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
+    assert_ok(status);
+    ck_assert_float_eq(((const float *)TF_TensorData(result))[rows - 1], 100);
+    close_session(session);
+    TF_DeleteTensor(value);
+    TF_DeleteTensor(result);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("traps");
     tcase_add_checked_fixture(tcase, setup, building_teardown);
@@ -141,6 +196,8 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_sequence_of_unknown_length_is_not_blown_up);
     tcase_add_test(tcase, shared_weights_are_not_copied_for_each_factor);
     tcase_add_test(tcase, a_part_of_the_wrong_size_stays_out_of_a_join);
+    tcase_add_test(tcase, a_large_batch_needs_little_memory);
+    tcase_add_test(tcase, a_bad_index_in_a_large_batch_can_be_found);
     Suite *suite = suite_create("optimizations");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -6,6 +6,7 @@
 #include "ops/resources.h"
 #include "ops/weight_cache.h"
 #include "runtime/executor.h"
+#include "runtime/parts.h"
 #include "runtime/planner.h"
 #include "unit/graph_text.h"
 
@@ -94,7 +95,7 @@ static const char dense_layer[] =
     OP_WITH("both", "ConcatV2", "'" input "', 'image', 'last'", ATTR("N", "i: 2"))                 \
     MEAN_OVER("pooled", "both", "pixels") OP("rows", "Reshape", "'pooled', 'flat'")
 
-// Two values leave the loop, for ops that mix the items.
+// Two values leave the parts, for ops that mix the items.
 static const char image_batch[] = IMAGE_LAYERS
     MEAN_OVER("level", "image", "pixels") OP("gated", "Mul", "'image', 'level'")
     JOINED_AND_POOLED("gated")
@@ -106,6 +107,16 @@ static const char image_batch[] = IMAGE_LAYERS
 static const char weighted_batch[] = IMAGE_LAYERS
     WEIGHTS("factors", DIM(16) DIM(1) DIM(1) DIM(1)) OP("weighted", "Mul", "'image', 'factors'")
     JOINED_AND_POOLED("weighted") OP("y", "Identity", "'rows'");
+
+// One query is ranked against many rows, which are too many to divide evenly.
+static const char ranked_rows[] =
+    PLACEHOLDER("x", "FLOAT", DIM(4099) DIM(8)) INT("last", -1) INTS("both", 2, "0, 1")
+    INTS("corner", 2, "0, 0") INTS("one_row", 2, "1, 8") INTS("all_rows", 2, "4099, 1")
+    WEIGHTS("w", DIM(16) DIM(8))
+    OP("query", "Slice", "'x', 'corner', 'one_row'") OP("queries", "Tile", "'query', 'all_rows'")
+    OP_WITH("pairs", "ConcatV2", "'queries', 'x', 'last'", ATTR("N", "i: 2"))
+    OP("product", "MatMul", "'pairs', 'w'") OP("hidden", "Relu", "'product'")
+    OP("shares", "Softmax", "'hidden'") OP("y", "Max", "'shares', 'both'");
 
 #define TWOS ATTR("strides", "list { i: [1, 2, 2, 1] }") ATTR("padding", "s: 'SAME'")
 static const char end_of_stage[] =
@@ -212,11 +223,12 @@ static const struct {
                       "AddV2 PutRow Carry Repeat"},
     {attention_layer, "Reshape FusedMatMul Tanh Neg Square Attention"},
     {dense_layer, "Pointwise FusedMatMul Cumsum"},
-    {image_batch, "Blank Blank Loop Reshape GetRow FusedExpansion Mean Mul ConcatV2 Mean "
-                  "PutRow PutRow AddV2 Less Switch Repeat Cumsum Mean ConcatV2 Sub"},
+    {image_batch,
+     "InParts(FusedExpansion Mean Mul ConcatV2 Mean Give Give) Cumsum Mean ConcatV2 Sub"},
+    {ranked_rows, "Slice InParts(Tile ConcatV2 FusedMatMul Pointwise Max Give) Max"},
     {end_of_stage, "FusedConv2D StridedSlice FusedConv2D FusedConv2D"},
     {mobile_blocks, "FusedExpansion FusedExpansion"},
-    {weighted_batch, "FusedExpansion Mul ConcatV2 Mean Reshape"},
+    {weighted_batch, "InParts(FusedExpansion Mul ConcatV2 Mean Give)"},
     {twin_branches, "Unpack Cumsum Cumprod Cumsum Cumprod Pack"},
     {nested_joins, "Cumsum Cumsum Cumprod Cumsum ConcatV2 Tanh Cumsum Mul"},
     {converted_block, "FusedConv2D FusedConv2D Max Reshape"},
@@ -256,12 +268,25 @@ static void outcome_done(Outcome *outcome) {
     tensor_done(&outcome->y);
 }
 
-static void run_plan(Plan *plan, const Tensor *x, Outcome *ret) {
+static void write_step(Outcome *outcome, const char *gap, const char *text) {
+    size_t used = strlen(outcome->steps);
+    (void)snprintf(outcome->steps + used, sizeof outcome->steps - used, "%s%s", gap, text);
+}
+
+static void write_steps(const Plan *plan, Outcome *outcome) {
     for (int i = 0; i < plan->step_count; i++) {
-        size_t used = strlen(ret->steps);
-        (void)snprintf(ret->steps + used, sizeof ret->steps - used, "%s%s", i ? " " : "",
-                       plan->steps[i].op->name);
+        const Op *op = plan->steps[i].op;
+        write_step(outcome, i ? " " : "", op->name);
+        if (!streq(op->name, PARTS_OP))
+            continue;
+        write_step(outcome, "", "(");
+        write_steps(((const PartsRecipe *)op->data)->plan, outcome);
+        write_step(outcome, "", ")");
     }
+}
+
+static void run_plan(Plan *plan, const Tensor *x, Outcome *ret) {
+    write_steps(plan, ret);
     Workspace *workspace = NULL;
     CLEANUP(buffer_unrefp) Buffer *memory = NULL;
     must(workspace_new(plan, &workspace));

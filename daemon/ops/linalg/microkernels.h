@@ -13,11 +13,6 @@ enum {
     AVX2_LANES = 8,
 };
 
-// How many tiles, panels or vectors cover a length.
-static inline int64_t divide_up(int64_t a, int64_t b) {
-    return (a + b - 1) / b;
-}
-
 // Consecutive elements of a row of the left operand.
 typedef struct Run {
     int64_t begin;

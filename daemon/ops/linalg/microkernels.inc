@@ -1,6 +1,8 @@
 // The microkernels, over a Vector of LANES floats. A tile's sizes are constants wherever it is
 // inlined, so that its loops unroll and its sums stay in registers.
 
+#include "base/util.h"
+
 #ifndef UNROLL
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared
 #define UNROLL(i, first, end) _Pragma("GCC unroll 32") for (int i = (first); i < (end); i++)
@@ -45,6 +47,7 @@ INLINE void finish_sums(const Sink *sink, const Vector *sums, int64_t at, int ve
     }
 }
 
+#include "base/util.h"
 #include "ops/linalg/microkernels_depthwise.inc"
 #include "ops/linalg/microkernels_narrow.inc"
 #include "ops/linalg/microkernels_product.inc"

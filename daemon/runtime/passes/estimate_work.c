@@ -48,27 +48,45 @@ static double work_of(const Instr *instr, const Operands *operands) {
                                          instr->in_count, instr->out_count});
 }
 
-Status *estimate_work(const Program *program, Workload *ret) {
+typedef struct Tally {
+    double total;
+    double splittable;
+    bool waits;
+} Tally;
+
+static Status *tally_work(const Program *program, Tally *tally) {
     CLEANUP(operands_done) Operands operands = {0};
-    double total = 0, splittable = 0;
-    bool waits = false;
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
-        waits = waits || instr_is(instr, OP_WAITS);
+        tally->waits = tally->waits || instr_is(instr, OP_WAITS);
         TRY(operands_gather(&operands, instr));
         double work = work_of(instr, &operands);
         double trips = instr->loop ? ASSUMED_TRIPS : 1;
-        total += trips * work;
-        splittable += work >= SPLITTABLE_WORK ? trips * work : 0;
+        tally->total += trips * work;
+        tally->splittable += work >= SPLITTABLE_WORK ? trips * work : 0;
     }
+    return NULL;
+}
+
+Status *count_work(const Program *program, double *ret) {
+    Tally tally = {0};
+    TRY(tally_work(program, &tally));
+    *ret = tally.total;
+    return NULL;
+}
+
+Status *estimate_work(const Program *program, Workload *ret) {
+    Tally tally = {0};
+    TRY(tally_work(program, &tally));
     // For feeds of any size, the session goes by the plans that it has made for particular sizes.
     bool is_general = !shapes_are_known(program->feeds, program->feed_count);
-    bool repays = splittable >= TEAM_WORK && splittable >= MIN_SPLIT_SHARE * total;
-    if (waits)
+    bool repays =
+        tally.splittable >= TEAM_WORK && tally.splittable >= MIN_SPLIT_SHARE * tally.total;
+    if (tally.waits)
         *ret = WORKLOAD_LIGHT;
     else if (repays || is_general)
         *ret = WORKLOAD_PARALLEL;
     else
-        *ret = total >= HEAVY_WORK ? WORKLOAD_SERIAL : WORKLOAD_LIGHT;
+        *ret = tally.total >= HEAVY_WORK ? WORKLOAD_SERIAL : WORKLOAD_LIGHT;
     return NULL;
 }

@@ -45,17 +45,13 @@ static Status *join_depthwise(void *context, Instr *instr) {
     return join(context, source, instr, &recipe);
 }
 
-// split_batches would take a constant for one that all items share.
-static bool is_residual(Value *addend, const Instr *instr) {
-    return !value_is_constant(addend) && shape_equal(shape_of(addend), shape_of(instr->out[0]));
-}
-
 static Status *join_projection(void *context, Instr *instr) {
     Program *program = context;
     Instr *source = has_type(instr, FUSED_CONV) ? source_of(instr) : NULL;
     if (!source || !has_type(source, FUSED_EXPANSION) || expansion_projects(source->in_count))
         return NULL;
-    if (instr->has_addend && !is_residual(instr->in[FUSED_ADDEND], instr))
+    if (instr->has_addend &&
+        !shape_equal(shape_of(instr->in[FUSED_ADDEND]), shape_of(instr->out[0])))
         return NULL;
     ExpansionRecipe recipe = *(const ExpansionRecipe *)source->op->data;
     if (!read_layer(instr, FUSED_CONV, &recipe.projection) ||

@@ -60,7 +60,7 @@ Status *stride_early(Program *program, const Cancel *cancel);
 // Joins a fused depthwise convolution with the convolutions around it (ops/nn/expansion.h).
 Status *fuse_expansions(Program *program, const Cancel *cancel);
 
-// Takes a large batch of images through neighbouring layers a few at a time.
+// Takes a large batch through neighbouring layers a few items at a time (runtime/parts.h).
 Status *split_batches(Program *program, const Cancel *cancel);
 
 // Makes one op of neighbouring element-wise ops, with the slices that they read and the sums, means
@@ -85,3 +85,5 @@ typedef enum Workload {
 } Workload;
 
 Status *estimate_work(const Program *program, Workload *ret);
+// What that goes by, in arithmetic operations.
+Status *count_work(const Program *program, double *ret);

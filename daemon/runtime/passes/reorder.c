@@ -1,7 +1,6 @@
 #include "runtime/passes/reorder.h"
 
 #include "base/util.h"
-#include "ops/math/elementwise.h"
 #include "runtime/passes/rewrite.h"
 
 typedef enum Role {
@@ -45,16 +44,6 @@ static Role role_of(const Instr *instr, int index) {
         return index == instr->in_count - 1 ? ROLE_AXES : ROLE_TENSOR;
     const Form *form = form_of(instr);
     return form ? form->roles[index] : ROLE_TENSOR;
-}
-
-static bool is_elementwise(const Instr *instr) {
-    // The first version of Select matches a vector with the first axis.
-    if (has_type(instr, "Select"))
-        return shape_of(instr->in[0])->rank != 1;
-    if (has_type(instr, "BiasAdd"))
-        return has_channels_last(instr);
-    return instr->op->prepare == elementwise_prepare || is_sum(instr) || has_type(instr, "AddN") ||
-           has_type(instr, "Cast") || has_type(instr, "ClipByValue") || has_type(instr, "SelectV2");
 }
 
 static bool is_reduction(const Instr *instr) {

@@ -8,6 +8,7 @@
 #include "ops/fused.h"
 #include "ops/kernel.h"
 #include "ops/list/list.h"
+#include "ops/math/elementwise.h"
 #include "runtime/flow.h"
 
 enum {
@@ -42,6 +43,17 @@ bool has_type(const Instr *instr, const char *type) {
 
 bool is_sum(const Instr *instr) {
     return has_type(instr, "Add") || has_type(instr, "AddV2");
+}
+
+bool is_elementwise(const Instr *instr) {
+    // The first version of Select matches a vector with the first axis.
+    if (has_type(instr, "Select"))
+        return shape_of(instr->in[0])->rank != 1;
+    if (has_type(instr, "BiasAdd"))
+        return has_channels_last(instr);
+    return (instr->op && instr->op->prepare == elementwise_prepare) || is_sum(instr) ||
+           has_type(instr, "AddN") || has_type(instr, "Cast") || has_type(instr, "ClipByValue") ||
+           has_type(instr, "SelectV2");
 }
 
 static bool are_data(Value *const *values, int count, bool takes_strings) {

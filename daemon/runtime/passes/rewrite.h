@@ -46,6 +46,8 @@ bool is_fixed(const Instr *instr);
 // A fixed view of any kind.
 bool is_reshape(const Instr *instr);
 
+// Each element of its output follows from the same one of its inputs, as NumPy broadcasts them.
+bool is_elementwise(const Instr *instr);
 bool has_channels_last(const Instr *instr);
 // For a convolution of images: whether its shapes are known, and its input is not empty.
 bool read_convolution(const Instr *instr, Convolution *ret);

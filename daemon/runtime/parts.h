@@ -1,0 +1,25 @@
+// The op that takes a batch through a plan of its own, a part at a time. Only the planner makes
+// these (passes/split_batches.c).
+#pragma once
+
+#include "runtime/plan.h"
+
+#define PARTS_OP "InParts"
+
+// The first axis of every output, and of every input that is cut, is a multiple of the batch.
+typedef struct PartsRecipe {
+    int64_t batch;
+    int64_t part;    // how many items; the last part overlaps the one before, to be as large
+    bool is_spread;  // each thread takes parts of its own, or else all share every part
+    bool *is_cut;    // by input; every part reads the whole of the others
+    Tensor *results; // what the outputs are like
+    // Its feeds are the inputs, and then a place for each output, which it fills with `give_op`.
+    Plan *plan;
+    double work; // for one part, as estimate_work counts it
+} PartsRecipe;
+
+// Takes a place and a value, and fills the place with as much of the value's end as fits.
+extern const Op give_op;
+
+// An op for just this recipe. Both live in `arena`, and the plan need not exist yet.
+Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret);
