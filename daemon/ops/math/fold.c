@@ -30,6 +30,8 @@ static double log_sum_exp(double a, double b) {
     return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
 }
 
+#include "ops/math/fold_floats.inc"
+
 #define TEMPLATE "ops/math/fold.inc"
 #include "ops/math/each_type.inc"
 

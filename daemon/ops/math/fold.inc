@@ -19,21 +19,15 @@ ALWAYS_INLINE void NAME(combine_rows)(Fold fold, T *target, const T *a, const T 
         target[i] = NAME(combine)(fold, a[i], b[i]);
 }
 
-// Independent lanes vectorise, and each gathers less rounding error than one total would.
 ALWAYS_INLINE T NAME(fold_row)(Fold fold, const T *row, int64_t width) {
     T total = row[0];
     int64_t done = 1;
-    if (IS_FLOAT32 && width >= LANES) {
-        T lanes[LANES];
-        memcpy(lanes, row, sizeof lanes);
-        for (done = LANES; done + LANES <= width; done += LANES)
-            NAME(combine_rows)(fold, lanes, lanes, row + done, LANES);
-        NAME(combine_rows)(fold, lanes, lanes, lanes + LANES / 2, LANES / 2);
-        NAME(combine_rows)(fold, lanes, lanes, lanes + LANES / 4, LANES / 4);
-        total = lanes[0];
-        for (int i = 1; i < LANES / 4; i++)
-            total = NAME(combine)(fold, total, lanes[i]);
+#if IS_FLOAT32
+    if (width >= QUAD) {
+        total = fold_quads(fold, row, width);
+        done = width / QUAD * QUAD;
     }
+#endif
     for (; done < width; done++)
         total = NAME(combine)(fold, total, row[done]);
     return total;
@@ -64,9 +58,14 @@ static void NAME(across)(Fold fold, void *target, const Rows *rows) {
 }
 
 ALWAYS_INLINE void NAME(onto_as)(Fold fold, T *target, Rows rows) {
-    for (int64_t i = 0; i < rows.length; i++)
-        NAME(combine_rows)
-    (fold, target, target, (const T *)rows.data + i * rows.stride, rows.width);
+    int64_t done = 0;
+#if IS_FLOAT32
+    done = fold_narrow_rows(fold, target, rows);
+#endif
+    for (int64_t i = 0; i < rows.length && done < rows.width; i++) {
+        const T *row = (const T *)rows.data + i * rows.stride;
+        NAME(combine_rows)(fold, target + done, target + done, row + done, rows.width - done);
+    }
 }
 
 CLONED static void NAME(onto)(Fold fold, void *target, const Rows *rows) {
