@@ -8,6 +8,13 @@
 #include "ops/array/operands.h"
 #include "ops/array/strided.h"
 
+enum {
+    PIECE_SIZE = 32,
+    MAX_SHORT_SIZE = 256,
+    MAX_CACHED_SIZE = 256 << 10, // of a table whose rows need not be fetched ahead
+    PICKS_AHEAD = 2 * LOOKAHEAD,
+};
+
 typedef struct GatherAxes {
     int axis;
     int batch_dims;
@@ -53,26 +60,41 @@ typedef struct SliceCopier {
     DType dtype;
     int64_t length;
     size_t bytes;
-    bool is_word; // the commonest short slice, which is worth moving inline
+    bool is_plain;
     char *target;
     const char *source;
 } SliceCopier;
 
 static SliceCopier slice_copier(Tensor *target, const Tensor *source, int first_axis) {
     int64_t length = shape_product(&source->shape, first_axis, source->shape.rank);
-    size_t bytes = (size_t)length * dtype_size(source->dtype);
-    return (SliceCopier){source->dtype, length,
-                         bytes,         bytes == 4 && dtype_is_plain(source->dtype),
-                         target->data,  source->data};
+    return (SliceCopier){source->dtype,
+                         length,
+                         (size_t)length * dtype_size(source->dtype),
+                         dtype_is_plain(source->dtype),
+                         target->data,
+                         source->data};
 }
 
+// The commonest short slices are worth moving without a call.
 static inline void copy_slice(const SliceCopier *copier, int64_t to, int64_t from) {
-    char *target = copier->target + (size_t)to * copier->bytes;
-    const char *source = copier->source + (size_t)from * copier->bytes;
-    if (copier->is_word)
-        memcpy(target, source, 4);
-    else
+    size_t bytes = copier->bytes;
+    char *target = copier->target + (size_t)to * bytes;
+    const char *source = copier->source + (size_t)from * bytes;
+    if (!copier->is_plain)
         elements_copy(copier->dtype, target, source, copier->length);
+    else if (bytes == 4)
+        memcpy(target, source, 4);
+    else if (bytes % PIECE_SIZE == 0 && bytes <= MAX_SHORT_SIZE)
+        for (size_t done = 0; done < bytes; done += PIECE_SIZE)
+            memcpy(target + done, source + done, PIECE_SIZE);
+    else
+        memcpy(target, source, bytes);
+}
+
+// The hardware follows a long one by itself.
+static inline void fetch_slice(const SliceCopier *copier, int64_t from) {
+    prefetch(copier->source + (size_t)from * copier->bytes,
+             (int)divide_up(min64((int64_t)copier->bytes, MAX_SHORT_SIZE), CACHE_LINE));
 }
 
 // The params are [batch, outer, limit, slice], and the indices [batch, picks].
@@ -80,14 +102,20 @@ typedef struct GatherJob {
     SliceCopier copier;
     const Tensor *indices;
     int64_t outer, limit, picks;
+    bool looks_ahead;
 } GatherJob;
 
 static void gather_range(void *context, int64_t begin, int64_t end) {
     const GatherJob job = *(const GatherJob *)context;
+    const Tensor indices = *job.indices;
     for (int64_t row = begin / job.picks; begin < end; row++) {
         int64_t shift = (row / job.outer - row) * job.picks;
-        for (int64_t row_end = min64(end, (row + 1) * job.picks); begin < row_end; begin++)
-            copy_slice(&job.copier, begin, row * job.limit + index_at(job.indices, begin + shift));
+        for (int64_t row_end = min64(end, (row + 1) * job.picks); begin < row_end; begin++) {
+            if (job.looks_ahead && begin + PICKS_AHEAD < row_end)
+                fetch_slice(&job.copier,
+                            row * job.limit + index_at(&indices, begin + shift + PICKS_AHEAD));
+            copy_slice(&job.copier, begin, row * job.limit + index_at(&indices, begin + shift));
+        }
     }
 }
 
@@ -104,6 +132,7 @@ Status *gather(const Tensor *params, const Tensor *indices, int64_t axis, int64_
         .outer = shape_product(&params->shape, axes.batch_dims, axes.axis),
         .limit = params->shape.dims[axes.axis],
         .picks = shape_product(&indices->shape, axes.batch_dims, indices->shape.rank),
+        .looks_ahead = tensor_bytes(params) > MAX_CACHED_SIZE,
     };
     TRY(indices_check(indices, job.limit));
     return parallel_for_cancellable(cancel, count / job.copier.length,
