@@ -82,6 +82,13 @@ static const Case cases[] = {
     {"winograd", 1, 27, 26, 16, 3, 16, 1, 1, 1, ACTIVATION_TANH},
     {"winograd", 7, 25, 22, 48, 3, 32, 1, 1, 1, ACTIVATION_RELU},
     {"winograd", 1, 24, 24, 32, 3, 32, 1, 1, 1, ACTIVATION_RELU, true},
+    // Filters of several groups, dilated ones, and sequences.
+    {"winograd", 2, 23, 25, 16, 5, 32, 1, 1, 1, ACTIVATION_RELU},
+    {"winograd", 1, 29, 35, 32, 3, 32, 1, 1, 3, ACTIVATION_SIGMOID},
+    {"winograd", 1, 15, 14, 32, 6, 64, 1, 1, 2, ACTIVATION_RELU6},
+    {"winograd", 3, 1, 151, 96, 3, 96, 1, 1, 1, ACTIVATION_ELU},
+    {"winograd", 1, 1, 203, 64, 5, 80, 1, 1, 2, ACTIVATION_TANH},
+    {"winograd", 1, 1, 150, 96, 3, 96, 1, 1, 2, ACTIVATION_NONE, true},
     // Leftover pixels and terms, and a row in several pieces.
     {"narrow", 2, 5, 19, 7, 3, 1, 1, 1, 1, ACTIVATION_SIGMOID, true},
     {"narrow", 1, 3, 600, 16, 3, 3, 1, 2, 1, ACTIVATION_RELU},

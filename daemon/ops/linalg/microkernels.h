@@ -116,14 +116,16 @@ enum {
     WINOGRAD_MAX_POINTS = 6
 };
 
-// One tile of a 3x3 convolution, and its place in a plane for each pair of points.
+// One tile of a convolution by 3x3 taps, and its place in a plane for each pair of points.
 typedef struct WinogradTile {
     int size;         // 2 or 4 outputs along each side; the input has two more
+    bool is_row;      // it is one row of 4, for 3 taps
     int64_t channels; // whole vectors
     float *planes;
     int64_t plane_step;
     const float *input[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
     float *out;
+    int64_t out_step; // between pixels
     int64_t out_row_step;
     int height; // of the part that lies inside the output
     int width;

@@ -73,7 +73,7 @@ INLINE void spread_tile(const WinogradTile *tile, int size) {
 INLINE void gather_tile(const WinogradTile *tile, int size) {
     const int points = size + 2;
     int64_t plane_step = tile->plane_step;
-    int64_t channels = tile->channels;
+    int64_t channels = tile->channels, out_step = tile->out_step;
     Sink sink = {tile->out, tile->epilogue.addend, splat(tile->low), splat(tile->high)};
     for (int64_t channel = 0; channel < channels; channel += LANES) {
         Vector half_done[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
@@ -95,21 +95,61 @@ INLINE void gather_tile(const WinogradTile *tile, int size) {
             UNROLL (x, 0, size) {
                 Vector sum = done[x] + bias;
                 if (x < tile->width)
-                    finish_sums(&sink, &sum, at + x * channels, 1, LANES);
+                    finish_sums(&sink, &sum, at + x * out_step, 1, LANES);
             }
         }
     }
 }
 
+INLINE void spread_row(const WinogradTile *given) {
+    const float *input[WINOGRAD_MAX_POINTS];
+    memcpy(input, given->input[0], sizeof input);
+    float *planes = given->planes;
+    for (int64_t channel = 0, end = given->channels, step = given->plane_step; channel < end;
+         channel += LANES) {
+        Vector line[WINOGRAD_MAX_POINTS];
+        Vector done[WINOGRAD_MAX_POINTS];
+        UNROLL (x, 0, WINOGRAD_MAX_POINTS)
+            line[x] = load(input[x] + channel, LANES);
+        spread_line(line, done, 4);
+        UNROLL (x, 0, WINOGRAD_MAX_POINTS)
+            store(planes + x * step + channel, done[x], LANES);
+    }
+}
+
+INLINE void gather_row(const WinogradTile *tile) {
+    const float *planes = tile->planes;
+    int64_t plane_step = tile->plane_step, out_step = tile->out_step;
+    Sink sink = {tile->out, tile->epilogue.addend, splat(tile->low), splat(tile->high)};
+    for (int64_t channel = 0; channel < tile->channels; channel += LANES) {
+        Vector line[WINOGRAD_MAX_POINTS];
+        Vector done[WINOGRAD_MAX_POINTS];
+        Vector bias;
+        start_sums(&bias, tile->epilogue.bias, channel, 1, LANES);
+        UNROLL (x, 0, WINOGRAD_MAX_POINTS)
+            line[x] = load(planes + x * plane_step + channel, LANES);
+        gather_line(line, done, 4);
+        UNROLL (x, 0, 4) {
+            Vector sum = done[x] + bias;
+            if (x < tile->width)
+                finish_sums(&sink, &sum, channel + x * out_step, 1, LANES);
+        }
+    }
+}
+
 TARGET static void winograd_spread(const WinogradTile *tile) {
-    if (tile->size == 2)
+    if (tile->is_row)
+        spread_row(tile);
+    else if (tile->size == 2)
         spread_tile(tile, 2);
     else
         spread_tile(tile, 4);
 }
 
 TARGET static void winograd_gather(const WinogradTile *tile) {
-    if (tile->size == 2)
+    if (tile->is_row)
+        gather_row(tile);
+    else if (tile->size == 2)
         gather_tile(tile, 2);
     else
         gather_tile(tile, 4);

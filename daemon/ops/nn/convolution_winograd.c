@@ -1,6 +1,5 @@
-// 3x3 convolution by Winograd's method, which takes 36 products for a tile of 4x4 outputs where the
-// direct one takes 144, or 16 for 2x2 in place of 36. Tiles of the input are spread over planes,
-// each plane is multiplied by its own matrix of weights, and the results are gathered into tiles.
+// Convolution by Winograd's method (winograd.h). Tiles of the input are spread over planes, each
+// plane is multiplied by its own matrix of weights, and the results are gathered into tiles.
 //
 // The method subtracts neighbouring pixels, which would smear an infinity or a NaN. So the direct
 // method takes over for such an input. That is rare, and keeps no packed weights of its own.
@@ -9,14 +8,12 @@
 #include "base/util.h"
 #include "ops/linalg/product.h"
 #include "ops/math/vector.h"
-#include "ops/nn/convolution.h"
+#include "ops/nn/winograd.h"
 #include "ops/scaling.h"
 
 enum {
-    CHANNEL_MULTIPLE = 16, // whole vectors on any CPU
-    MIN_TILES = 36,        // with fewer, fetching the enlarged weights takes what is saved
     MIN_TILES_PER_THREAD = 24,
-    MAX_WEIGHTS = 4 << 20,    // once enlarged
+    PRODUCTS_PER_COST = 16,
     CHUNK_ELEMENTS = 1 << 18, // in the planes of the tiles that are worked on together
     PLANE_GAP = 16,           // keeps the planes in different sets of the cache
 };
@@ -24,9 +21,8 @@ enum {
 typedef struct Winograd {
     Tensor filter;    // for the direct method
     Scaling *scaling; // that it lacks, if any
-    int size;         // of a tile; 0 if the filter rules the method out
-    int64_t tiles_across;
-    int64_t tiles_down;
+    Tiling tiling;    // without planes if the filter rules the method out
+    int64_t terms;    // in the sum of each product: the channels of every group
     int64_t chunk_tiles;
     int64_t chunk_floats; // of scratch memory
     int chunks_at_once;
@@ -36,31 +32,9 @@ typedef struct Winograd {
     Product product;
 } Winograd;
 
-static int64_t tiles_along(const Convolution *convolution, int axis, int size) {
-    return (convolution->window.axes[axis].output + size - 1) / size;
-}
-
-static int choose_size(const Convolution *convolution) {
-    int64_t matrix = convolution->window.channels * convolution->filters;
-    for (int size = 4; size >= 2; size -= 2)
-        if (tiles_along(convolution, HEIGHT, size) * tiles_along(convolution, WIDTH, size) >=
-                MIN_TILES &&
-            matrix <= MAX_WEIGHTS / ((size + 2) * (size + 2)))
-            return size;
-    return 0;
-}
-
 static bool suits(const Convolution *convolution) {
-    const Window *window = &convolution->window;
-    for (int i = HEIGHT; i <= WIDTH; i++) {
-        const WindowAxis *axis = &window->axes[i];
-        if (axis->size != 3 || axis->stride != 1 || axis->dilation != 1 || axis->output < 4)
-            return false;
-    }
-    return window->rank == 2 && convolution->groups == 1 &&
-           window->channels % CHANNEL_MULTIPLE == 0 &&
-           convolution->filters % CHANNEL_MULTIPLE == 0 && choose_size(convolution) > 0 &&
-           direct_convolution.suits(convolution);
+    return direct_convolution.suits(convolution) &&
+           winograd_choose_tiling(convolution, &(Tiling){0});
 }
 
 // True unless a value is NaN, or so large that the transforms could overflow.
@@ -71,45 +45,8 @@ VECTOR_CLONES static bool all_moderate(const float *values, int64_t count) {
     return moderate;
 }
 
-// How much each of three taps adds to the filter's value at point `index`.
-static void weigh_taps(int size, int index, double *ret) {
-    double near = size == 2 ? 1 : WINOGRAD_NEAR;
-    const double points[] = {0, near, -near, WINOGRAD_FAR, -WINOGRAD_FAR};
-    if (index == size + 1) {
-        memcpy(ret, (const double[]){0, 0, 1}, 3 * sizeof *ret);
-        return;
-    }
-    ret[0] = 1;
-    for (int other = 0; other <= size; other++)
-        if (other != index)
-            ret[0] /= points[index] - points[other];
-    ret[1] = ret[0] * points[index];
-    ret[2] = ret[1] * points[index];
-}
-
-VECTOR_CLONES static void spread_filter(int size, const float *filter, int64_t matrix,
-                                        float *restrict planes) {
-    for (int plane = 0; plane < (size + 2) * (size + 2); plane++, planes += matrix) {
-        double across[3];
-        double down[3];
-        weigh_taps(size, plane / (size + 2), across);
-        weigh_taps(size, plane % (size + 2), down);
-        for (int64_t i = 0; i < matrix; i++) {
-            double sum = 0;
-#pragma GCC unroll 9
-            for (int tap = 0; tap < 9; tap++)
-                sum += down[tap / 3] * across[tap % 3] * filter[tap * matrix + i];
-            planes[i] = (float)sum;
-        }
-    }
-}
-
 static Status *derive_planes(const Product *product, const Tensor *filter, Tensor *ret) {
-    int64_t planes = product->contraction.batches.count;
-    int64_t matrix = tensor_count(filter) / 9;
-    TRY(tensor_new(DT_FLOAT, &(Shape){2, {planes, matrix}}, ret));
-    spread_filter(planes == 16 ? 2 : 4, filter->data, matrix, ret->data);
-    return NULL;
+    return winograd_spread_filter(filter, (int)product->contraction.batches.count, ret);
 }
 
 static int64_t plane_step(const Winograd *winograd, int64_t channels) {
@@ -118,14 +55,12 @@ static int64_t plane_step(const Winograd *winograd, int64_t channels) {
 
 static Status *prepare_product(const Convolution *convolution, Winograd *winograd,
                                const Preparation *preparation) {
-    int64_t channels = convolution->window.channels;
-    int64_t filters = convolution->filters;
-    int64_t planes = (winograd->size + 2) * (winograd->size + 2);
+    int64_t terms = winograd->terms, filters = convolution->filters;
     Axis axes[] = {
-        {planes,
-         {plane_step(winograd, channels), channels * filters, plane_step(winograd, filters)}},
-        {winograd->chunk_tiles, {.left = channels, .out = filters}},
-        {channels, {.left = 1, .right = filters}},
+        {winograd->tiling.planes,
+         {plane_step(winograd, terms), terms * filters, plane_step(winograd, filters)}},
+        {winograd->chunk_tiles, {.left = terms, .out = filters}},
+        {terms, {.left = 1, .right = filters}},
         {filters, {.right = 1, .out = 1}},
     };
     TRY(contraction_init(&winograd->product.contraction, axes, COUNT_OF(axes)));
@@ -136,17 +71,15 @@ static Status *prepare_product(const Convolution *convolution, Winograd *winogra
 }
 
 static int64_t tile_count(const Convolution *convolution, const Winograd *winograd) {
-    return convolution->window.batch * winograd->tiles_across * winograd->tiles_down;
+    return convolution->window.batch * winograd->tiling.tiles;
 }
 
 // A thread that takes a chunk through all three stages keeps it in its own cache, and meets the
 // others once instead of three times. Too few tiles for that are shared stage by stage.
 static void choose_chunks(const Convolution *convolution, Winograd *winograd, int threads) {
-    int64_t planes = (winograd->size + 2) * (winograd->size + 2);
     int64_t tiles = tile_count(convolution, winograd);
-    int64_t wanted =
-        max64(MIN_TILES,
-              CHUNK_ELEMENTS / (planes * (convolution->window.channels + convolution->filters)));
+    int64_t tile_elements = winograd->tiling.planes * (winograd->terms + convolution->filters);
+    int64_t wanted = max64(WINOGRAD_MIN_TILES, CHUNK_ELEMENTS / tile_elements);
     winograd->chunks_at_once = tiles / threads >= MIN_TILES_PER_THREAD ? threads : 1;
     int64_t rounds = max64(1, tiles / (wanted * winograd->chunks_at_once));
     winograd->chunk_tiles = (tiles - 1) / (rounds * winograd->chunks_at_once) + 1;
@@ -172,16 +105,13 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     TRY(keep_filter(winograd, preparation));
     preparation->spent_inputs |= 1U << CONVOLUTION_FILTER;
 
-    int size = choose_size(convolution);
-    int64_t planes = (size + 2) * (size + 2);
     int64_t channels = convolution->window.channels;
-    winograd->size = size;
+    winograd_choose_tiling(convolution, &winograd->tiling);
+    winograd->terms = winograd->tiling.groups * channels;
     winograd->activator = activator_from_attrs(preparation->attrs);
-    winograd->tiles_across = tiles_along(convolution, WIDTH, size);
-    winograd->tiles_down = tiles_along(convolution, HEIGHT, size);
     choose_chunks(convolution, winograd, preparation->threads);
-    winograd->chunk_floats =
-        planes * (plane_step(winograd, channels) + plane_step(winograd, convolution->filters));
+    winograd->chunk_floats = winograd->tiling.planes * (plane_step(winograd, winograd->terms) +
+                                                        plane_step(winograd, convolution->filters));
     TRY(scratch_reserve(preparation, channels, &winograd->zeros_offset));
     TRY(prepare_product(convolution, winograd, preparation));
     return thread_scratch_reserve(preparation, winograd->chunks_at_once, winograd->chunk_floats,
@@ -197,88 +127,148 @@ typedef struct Job {
     float *products;
 } Job;
 
-// A tile's first output pixel.
-typedef struct Corner {
+// A tile, or one of its groups, by its number along each axis.
+typedef struct Place {
     int64_t image;
-    int64_t y;
-    int64_t x;
-} Corner;
+    int64_t along[WINDOW_AXES];
+} Place;
 
-static Corner corner_of(const Job *job, int64_t index) {
-    const Winograd *winograd = job->winograd;
-    int64_t row = (job->first_tile + index) / winograd->tiles_across;
-    return (Corner){row / winograd->tiles_down, row % winograd->tiles_down * winograd->size,
-                    (job->first_tile + index) % winograd->tiles_across * winograd->size};
+static Place tile_at(const Tiling *tiling, int64_t index) {
+    Place tile;
+    for (int i = WINDOW_AXES; i-- > 0; index /= tiling->axes[i].tiles)
+        tile.along[i] = index % tiling->axes[i].tiles;
+    tile.image = index;
+    return tile;
+}
+
+static void next_tile(const Tiling *tiling, Place *tile) {
+    int i = WIDTH;
+    for (; i >= 0 && ++tile->along[i] == tiling->axes[i].tiles; i--)
+        tile->along[i] = 0;
+    tile->image += i < 0;
+}
+
+static void next_group(const Tiling *tiling, Place *group) {
+    for (int i = WIDTH; i >= 0 && ++group->along[i] == tiling->axes[i].groups; i--)
+        group->along[i] = 0;
+}
+
+// The place of a tile's first output pixel.
+static Place corner_of(const Job *job, Place tile) {
+    for (int i = 0; i < WINDOW_AXES; i++)
+        tile.along[i] = tile_first_output(&job->winograd->tiling.axes[i],
+                                          &job->convolution->window.axes[i], tile.along[i]);
+    return tile;
+}
+
+static bool is_inside(const WindowAxis *axis, int64_t place) {
+    return place >= 0 && place < axis->input;
+}
+
+static void find_inputs(const Job *job, const Place *corner, const Place *group,
+                        WinogradTile *tile) {
+    const TiledAxis *tiled = job->winograd->tiling.axes;
+    const WindowAxis *axes = job->convolution->window.axes;
+    const float *input = job->call->in[0]->data;
+    const float *zeros = scratch_at(job->call, job->winograd->zeros_offset);
+    int64_t first[WINDOW_AXES];
+    for (int i = 0; i < WINDOW_AXES; i++)
+        first[i] = group_first_input(&tiled[i], &axes[i], corner->along[i], group->along[i]);
+    int64_t slice = corner->image * axes[DEPTH].input + first[DEPTH];
+    for (int i = 0; i < tiled[HEIGHT].points; i++) {
+        int64_t y = first[HEIGHT] + i * axes[HEIGHT].dilation;
+        bool has_row = is_inside(&axes[DEPTH], first[DEPTH]) && is_inside(&axes[HEIGHT], y);
+        int64_t row = (slice * axes[HEIGHT].input + y) * axes[WIDTH].input;
+        for (int j = 0; j < tiled[WIDTH].points; j++) {
+            int64_t x = first[WIDTH] + j * axes[WIDTH].dilation;
+            tile->input[i][j] =
+                has_row && is_inside(&axes[WIDTH], x) ? input + (row + x) * tile->channels : zeros;
+        }
+    }
+}
+
+static WinogradTile blank_tile(const Winograd *winograd, int64_t channels, int64_t row_length) {
+    const TiledAxis *tiled = winograd->tiling.axes;
+    return (WinogradTile){tiled[WIDTH].size, tiled[HEIGHT].size == 1, channels,
+                          .plane_step = plane_step(winograd, row_length)};
 }
 
 static void spread_tiles(void *context, int64_t begin, int64_t end) {
     const Job *job = context;
     const Winograd *winograd = job->winograd;
-    const WindowAxis *height = &job->convolution->window.axes[HEIGHT];
-    const WindowAxis *width = &job->convolution->window.axes[WIDTH];
-    int64_t channels = job->convolution->window.channels;
-    const float *input = job->call->in[0]->data;
-    const float *zeros = scratch_at(job->call, winograd->zeros_offset);
-    WinogradTile tile = {winograd->size, channels, .plane_step = plane_step(winograd, channels)};
-    for (int64_t index = begin; index < end; index++) {
-        Corner corner = corner_of(job, index);
-        for (int i = 0; i < tile.size + 2; i++) {
-            for (int j = 0; j < tile.size + 2; j++) {
-                int64_t y = corner.y + i - height->before;
-                int64_t x = corner.x + j - width->before;
-                bool inside = y >= 0 && y < height->input && x >= 0 && x < width->input;
-                int64_t pixel = (corner.image * height->input + y) * width->input + x;
-                tile.input[i][j] = inside ? input + pixel * channels : zeros;
-            }
+    const Tiling *tiling = &winograd->tiling;
+    WinogradTile tile = blank_tile(winograd, job->convolution->window.channels, winograd->terms);
+    tile.planes = job->spread + begin * winograd->terms;
+    Place place = tile_at(tiling, job->first_tile + begin), group = {0};
+    for (int64_t index = begin; index < end; index++, next_tile(tiling, &place)) {
+        Place corner = corner_of(job, place);
+        for (int64_t i = 0; i < tiling->groups; i++, next_group(tiling, &group)) {
+            find_inputs(job, &corner, &group, &tile);
+            winograd->product.microkernels->winograd_spread(&tile);
+            tile.planes += tile.channels;
         }
-        tile.planes = job->spread + index * channels;
-        winograd->product.microkernels->winograd_spread(&tile);
     }
+}
+
+// How many of a tile's outputs along an axis exist.
+static int extent_of(const Job *job, const Place *corner, int index) {
+    const WindowAxis *axis = &job->convolution->window.axes[index];
+    int extent = job->winograd->tiling.axes[index].size;
+    while (corner->along[index] + (extent - 1) * axis->dilation >= axis->output)
+        extent--;
+    return extent;
+}
+
+static void activate_tile(const Activator *activator, const WinogradTile *tile) {
+    int together = tile->out_step == tile->channels ? tile->width : 1;
+    for (int y = 0; y < tile->height; y++)
+        for (int x = 0; x < tile->width; x += together)
+            activator_apply(activator, tile->out + y * tile->out_row_step + x * tile->out_step,
+                            together * tile->channels);
 }
 
 static void gather_tiles(void *context, int64_t begin, int64_t end) {
     const Job *job = context;
     const Winograd *winograd = job->winograd;
-    int64_t height = job->convolution->window.axes[HEIGHT].output;
-    int64_t width = job->convolution->window.axes[WIDTH].output;
+    const WindowAxis *axes = job->convolution->window.axes;
     int64_t filters = job->convolution->filters;
     Epilogue epilogue = convolution_epilogue(job->convolution, job->call);
-    WinogradTile tile = {winograd->size,
-                         filters,
-                         .plane_step = plane_step(winograd, filters),
-                         .out_row_step = width * filters,
-                         .epilogue.bias = epilogue.bias,
-                         .low = winograd->activator.low,
-                         .high = winograd->activator.high};
-    for (int64_t index = begin; index < end; index++) {
-        Corner corner = corner_of(job, index);
-        int64_t at = ((corner.image * height + corner.y) * width + corner.x) * filters;
+    WinogradTile tile = blank_tile(winograd, filters, filters);
+    tile.out_step = axes[WIDTH].dilation * filters;
+    tile.out_row_step = axes[HEIGHT].dilation * axes[WIDTH].output * filters;
+    tile.epilogue.bias = epilogue.bias;
+    tile.low = winograd->activator.low;
+    tile.high = winograd->activator.high;
+    Place place = tile_at(&winograd->tiling, job->first_tile + begin);
+    for (int64_t index = begin; index < end; index++, next_tile(&winograd->tiling, &place)) {
+        Place corner = corner_of(job, place);
+        int64_t pixel = corner.image;
+        for (int i = 0; i < WINDOW_AXES; i++)
+            pixel = pixel * axes[i].output + corner.along[i];
         tile.planes = job->products + index * filters;
-        tile.out = (float *)job->call->out[0]->data + at;
-        tile.epilogue.addend = epilogue.addend ? epilogue.addend + at : NULL;
-        tile.height = (int)min64(tile.size, height - corner.y);
-        tile.width = (int)min64(tile.size, width - corner.x);
+        tile.out = (float *)job->call->out[0]->data + pixel * filters;
+        tile.epilogue.addend = epilogue.addend ? epilogue.addend + pixel * filters : NULL;
+        tile.height = extent_of(job, &corner, HEIGHT);
+        tile.width = extent_of(job, &corner, WIDTH);
         winograd->product.microkernels->winograd_gather(&tile);
-        for (int y = 0; !activator_only_clamps(&winograd->activator) && y < tile.height; y++)
-            activator_apply(&winograd->activator, tile.out + y * tile.out_row_step,
-                            tile.width * filters);
+        if (!activator_only_clamps(&winograd->activator))
+            activate_tile(&winograd->activator, &tile);
     }
 }
 
 static void convolve_chunks(void *context, int64_t begin, int64_t end) {
     Job job = *(const Job *)context;
     const Winograd *winograd = job.winograd;
-    int64_t channels = job.convolution->window.channels;
-    int64_t planes = winograd->product.contraction.batches.count;
+    int64_t planes = winograd->tiling.planes;
     Call uncancelled = *job.call; // and so it cannot fail
     uncancelled.host = &(Host){0};
     job.spread = thread_scratch_at(job.call, &winograd->chunks);
-    job.products = job.spread + planes * plane_step(winograd, channels);
+    job.products = job.spread + planes * plane_step(winograd, winograd->terms);
     for (int64_t i = begin; i < end; i++) {
         job.first_tile = i * winograd->chunk_tiles;
         int64_t count =
             min64(winograd->chunk_tiles, tile_count(job.convolution, winograd) - job.first_tile);
-        parallel_for(count, planes * channels, spread_tiles, &job);
+        parallel_for(count, planes * winograd->terms, spread_tiles, &job);
         product_run_packed(&winograd->product, &uncancelled, job.spread, (Epilogue){0},
                            job.products);
         parallel_for(count, planes * job.convolution->filters, gather_tiles, &job);
@@ -329,7 +319,7 @@ static Status *convolve_all(Job *job) {
     const Cancel *cancel = job->call->host->cancel;
     int64_t chunks = divide_up(tile_count(job->convolution, winograd), winograd->chunk_tiles);
     double cost =
-        (double)winograd->chunk_floats * (double)job->convolution->filters / CHANNEL_MULTIPLE;
+        (double)winograd->chunk_floats * (double)job->convolution->filters / PRODUCTS_PER_COST;
     if (winograd->chunks_at_once > 1)
         return parallel_for_cancellable(cancel, chunks, cost, convolve_chunks, job);
     for (int64_t i = 0; i < chunks; i++) {
@@ -341,7 +331,7 @@ static Status *convolve_all(Job *job) {
 
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
     const Winograd *winograd = state;
-    Survey survey = {call->in[0]->data, winograd->size > 0};
+    Survey survey = {call->in[0]->data, winograd->tiling.planes > 0};
     if (survey.moderate)
         TRY(parallel_for_cancellable(call->host->cancel, tensor_count(call->in[0]), 1, survey_range,
                                      &survey));

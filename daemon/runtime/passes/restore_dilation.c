@@ -70,9 +70,8 @@ static bool read_axis(Phases *phases, int index, const WindowAxis *axis) {
 
 static bool read_dilations(Phases *phases) {
     Convolution convolution;
-    // Winograd's method saves more on the phases than dealing them out costs.
     if (!read_convolution(phases->conv, &convolution) ||
-        convolution.window.padding != PADDING_VALID || winograd_convolution.suits(&convolution))
+        convolution.window.padding != PADDING_VALID)
         return false;
     for (int i = 0; i < 4; i++)
         phases->dilations[i] = 1;

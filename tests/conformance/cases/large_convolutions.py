@@ -50,6 +50,44 @@ def infinities_stay_in_their_windows(draw: Draw) -> Cases:
             yield g.within(1e-3, 1e-3)
 
 
+def _scrambled(x: Tensor) -> Tensor:
+    """Waves would nearly cancel in a long sum, and hide a tap that is out of place."""
+    return tf.sin(x * 37)
+
+
+def tiled_sequences(draw: Draw) -> Cases:
+    for taps, dilation in ((3, 1), (3, 5), (3, 64), (5, 1), (6, 3), (9, 2)):
+        with graph(draw, f"a sequence under {taps} taps, {dilation} apart") as g:
+            x = _scrambled(varying(g, draw.integer(1, 2), draw.integer(390, 400), 80))
+            filters = _scrambled(weights(g, taps, 80, 80)) / 16
+            y = tf.nn.conv1d(x, filters, 1, draw.choice(["VALID", "SAME"]), dilations=dilation)
+            g.run(digest(_finish(draw, y)))
+        yield g.within(1e-3, 1e-3)
+
+
+def tiled_images(draw: Draw) -> Cases:
+    for height, width, stride, dilations in (
+        *((5, 5, 1, 1), (4, 6, 1, 1), (7, 3, 1, 1), (1, 3, 1, 1), (2, 3, 1, [3, 1])),
+        *((3, 3, 1, 2), (3, 3, 1, [1, 4]), (3, 3, [2, 1], 1), (3, 3, [1, 2], 1)),
+    ):
+        with graph(draw, f"an image under {height}x{width} taps") as g:
+            x = _scrambled(varying(g, 2, draw.integer(30, 33), draw.integer(30, 33), 48))
+            filters = _scrambled(weights(g, height, width, 48, 48)) / 16
+            y = tf.nn.conv2d(x, filters, stride, draw.choice(["VALID", "SAME"]), "NHWC", dilations)
+            g.run(digest(_finish(draw, y)))
+        yield g.within(1e-3, 1e-3)
+
+
+def tiled_volumes(draw: Draw) -> Cases:
+    for depth, height, stride in ((3, 3, 1), (3, 3, 2), (1, 3, 1), (2, 5, 1), (3, 1, 2)):
+        with graph(draw, f"a volume under {depth}x{height}x3 taps") as g:
+            x = _scrambled(varying(g, 2, 7, draw.integer(11, 14), draw.integer(14, 17), 32))
+            filters = _scrambled(weights(g, depth, height, 3, 32, 64)) / 16
+            y = tf.nn.conv3d(x, filters, [1, stride, 1, 1, 1], draw.choice(["VALID", "SAME"]))
+            g.run(digest(_finish(draw, y)))
+        yield g.within(1e-3, 1e-3)
+
+
 def few_filters(draw: Draw) -> Cases:
     for filters in (1, 2, 3, 4):
         with graph(draw, f"{filters} filters") as g:
