@@ -7,7 +7,7 @@
 
 enum {
     BLOCK_SCORES = 24 * 1024, // a fraction of the second-level cache
-    MIN_BLOCK_ROWS = 2 * TILE_ROWS,
+    MIN_BLOCK_ROWS = 4 * TILE_ROWS,
     FLOATS_PER_LINE = BUFFER_ALIGNMENT / sizeof(float),
     FLOPS_PER_SCORE = 64, // what weighing one takes the time of
     FLOPS_PER_COST = 16,
