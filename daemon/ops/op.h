@@ -99,8 +99,7 @@ typedef enum OpFlags {
     OP_NAMES_RESOURCE = 1 << 8,
     // Waits for a client, for any length of time. A plan that has one never takes the team.
     OP_WAITS = 1 << 9,
-    // Runs a plan of its own, which traces and blames its steps, and copies the shared memory that
-    // they may not read.
+    // Runs a plan of its own, which traces and blames its steps (runtime/parts.h).
     OP_RUNS_PLAN = 1 << 10,
 } OpFlags;
 

@@ -1,6 +1,7 @@
 #include "runtime/parts.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 
 #include "base/parallel.h"
 #include "base/util.h"
@@ -17,8 +18,6 @@ typedef struct Runner {
     Tensor *feeds;
     // Stands for the memory of a tensor that is borrowed, which the plan would otherwise copy.
     Buffer *loan;
-    Status *failure;
-    int64_t failed_part;
 } Runner;
 
 typedef struct Runners {
@@ -29,7 +28,9 @@ typedef struct Runners {
 typedef struct Job {
     const Call *call;
     Runners *runners;
-    _Atomic int64_t end; // once a part has failed, later ones are left
+    pthread_mutex_t lock;
+    _Atomic int64_t end; // the first part that has failed, whichever thread met it, or the count
+    Status *failure;
 } Job;
 
 static int64_t part_count(const PartsRecipe *recipe) {
@@ -114,6 +115,17 @@ static Status *run_part(const Call *call, Runner *runner, int64_t index, Host *h
     return status;
 }
 
+static void note_failure(Job *job, int64_t part, Status *status) {
+    pthread_mutex_lock(&job->lock);
+    if (part < job->end) {
+        job->end = part;
+        status_free(job->failure);
+        job->failure = take_pointer(&status);
+    }
+    pthread_mutex_unlock(&job->lock);
+    status_free(status);
+}
+
 static void run_parts(void *context, int64_t begin, int64_t end) {
     Job *job = context;
     const Call *call = job->call;
@@ -124,26 +136,9 @@ static void run_parts(void *context, int64_t begin, int64_t end) {
     workspace_bind_memory(runner->workspace, (char *)thread_scratch_at(call, call->state));
     for (int64_t i = begin; i < min64(end, job->end); i++) {
         Status *status = run_part(call, runner, i, &host);
-        if (!status)
-            continue;
-        status_free(runner->failure);
-        runner->failure = status;
-        runner->failed_part = job->end = i;
+        if (status)
+            note_failure(job, i, status);
     }
-}
-
-// That of the first part that failed, whichever thread met it.
-static Status *take_failure(Runners *runners) {
-    Runner *first = &runners->each[0];
-    for (Runner *other = first + 1; other < runners->each + runners->count; other++) {
-        Runner *later = other;
-        if (other->failure && (!first->failure || other->failed_part < first->failed_part)) {
-            later = first;
-            first = other;
-        }
-        status_free(take_pointer(&later->failure));
-    }
-    return take_pointer(&first->failure);
 }
 
 static Status *run_in_parts(Call *call) {
@@ -152,12 +147,12 @@ static Status *run_in_parts(Call *call) {
     if (!*call->local)
         TRY(runners_new(recipe->plan, scratch->threads, call->local));
     int64_t count = part_count(recipe);
-    Job job = {call, *call->local, count};
+    Job job = {call, *call->local, PTHREAD_MUTEX_INITIALIZER, count};
     if (scratch->threads > 1)
         parallel_for(count, PART_COST, run_parts, &job);
     else
         run_parts(&job, 0, count);
-    return take_failure(job.runners);
+    return job.failure;
 }
 
 Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret) {
@@ -174,6 +169,11 @@ Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret) {
     };
     *ret = arena_copy(arena, &op, 1, sizeof op);
     return *ret ? NULL : status_no_memory();
+}
+
+bool parts_take_shared(const Op *op, int input) {
+    const PartsRecipe *recipe = op->data;
+    return recipe->is_cut[input] || recipe->plan->feeds[input].reads_in_place;
 }
 
 static Status *run_give(Call *call) {

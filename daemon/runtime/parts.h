@@ -23,3 +23,7 @@ extern const Op give_op;
 
 // An op for just this recipe. Both live in `arena`, and the plan need not exist yet.
 Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret);
+
+// Whether an input may stay in a client's shared memory. Each part copies what its steps may not
+// read there, which would be wasteful of an input that is not cut.
+bool parts_take_shared(const Op *op, int input);

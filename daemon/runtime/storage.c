@@ -4,6 +4,7 @@
 #include "ops/fused.h"
 #include "runtime/flow.h"
 #include "runtime/memory_plan.h"
+#include "runtime/parts.h"
 #include "runtime/passes/rewrite.h"
 
 typedef struct Placer {
@@ -71,19 +72,24 @@ static void find_lifetimes(Placer *placer) {
     }
 }
 
+static bool takes_shared(const Placer *placer, const Instr *instr, int index) {
+    if (instr_is(instr, OP_RUNS_PLAN))
+        return parts_take_shared(instr->op, index);
+    if (dtype_class(instr->in[index]->tensor.dtype) != CLASS_FLOAT)
+        return false;
+    if (instr_is(instr, OP_VIEW))
+        return !placer->placements[instr->out[0]->id].needs_private;
+    return instr_is(instr, OP_SHAPES_ONLY) ||
+           (instr_is(instr, OP_PLAIN_READS) && !instr_is(instr, OP_SETS_OUTPUTS));
+}
+
 static void find_private(Placer *placer) {
     const Program *program = placer->program;
     for (size_t i = program->instr_count; i-- > 0;) {
         const Instr *instr = program_walk(program, i, -1);
-        for (int k = 0; k < instr->in_count && !instr_is(instr, OP_RUNS_PLAN); k++) {
-            bool is_safe = instr_is(instr, OP_PLAIN_READS | OP_SHAPES_ONLY);
-            if (instr_is(instr, OP_VIEW))
-                is_safe = !placer->placements[instr->out[0]->id].needs_private;
-            else if (instr_is(instr, OP_SETS_OUTPUTS) && !instr_is(instr, OP_SHAPES_ONLY))
-                is_safe = false;
-            if (!is_safe || dtype_class(instr->in[k]->tensor.dtype) != CLASS_FLOAT)
+        for (int k = 0; k < instr->in_count; k++)
+            if (!takes_shared(placer, instr, k))
                 placer->placements[instr->in[k]->id].needs_private = true;
-        }
     }
 }
 

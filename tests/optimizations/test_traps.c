@@ -164,7 +164,7 @@ END_TEST
 
 // Whichever thread meets which, the first is reported, and the message says how to find it.
 START_TEST(a_bad_index_in_a_large_batch_can_be_found) {
-    const int rows = 20000, first_bad = 9990;
+    const int rows = 20000, first_bad = _i ? 9990 : 2;
     TF_Output words = add_placeholder(graph, "words", TF_INT32, DIMS(-1));
     TF_Output table = constant(SHAPE(2, 100), 1, 0).output;
     TF_Output found = add_op(graph, "GatherV2", "lookup", OUTPUTS(table, words, integer(0)));
@@ -173,10 +173,12 @@ START_TEST(a_bad_index_in_a_large_batch_can_be_found) {
     TF_Tensor *value = zeros(rows), *result = NULL;
     for (int i = first_bad; i < rows; i++)
         ((int32_t *)TF_TensorData(value))[i] = i;
-    TF_SessionRun(session, NULL, &words, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
-    ck_assert_int_eq(TF_GetCode(status), TF_INVALID_ARGUMENT);
-    int place = number_after("from item ") + number_after("node 'lookup' (GatherV2): indices[");
-    ck_assert_int_eq(place, first_bad);
+    for (int run = 0; run < 200; run++) {
+        TF_SessionRun(session, NULL, &words, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
+        ck_assert_int_eq(TF_GetCode(status), TF_INVALID_ARGUMENT);
+        int place = number_after("from item ") + number_after("node 'lookup' (GatherV2): indices[");
+        ck_assert_int_eq(place, first_bad);
+    }
 
     memset(TF_TensorData(value), 0, TF_TensorByteSize(value));
     TF_SessionRun(session, NULL, &words, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
@@ -185,6 +187,20 @@ START_TEST(a_bad_index_in_a_large_batch_can_be_found) {
     close_session(session);
     TF_DeleteTensor(value);
     TF_DeleteTensor(result);
+}
+END_TEST
+
+START_TEST(an_absurd_batch_is_refused) {
+    TF_Output x = add_placeholder(graph, "x", TF_UINT8, SCALAR);
+    TF_Output size =
+        add_const(graph, "size", make_tensor(TF_INT64, &(int64_t){INT64_MAX - 1}, DIMS(1)));
+    TF_Output y = op("Max", OUTPUTS(op("BroadcastTo", OUTPUTS(x, size)), integer(0)));
+    TF_Session *session = open_session(graph);
+    TF_Tensor *value = make_tensor(TF_UINT8, &(uint8_t){1}, SCALAR), *result = NULL;
+    TF_SessionRun(session, NULL, &x, &value, 1, &y, &result, 1, NULL, 0, NULL, status);
+    ck_assert_int_eq(TF_GetCode(status), TF_RESOURCE_EXHAUSTED);
+    close_session(session);
+    TF_DeleteTensor(value);
 }
 END_TEST
 
@@ -197,7 +213,8 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, shared_weights_are_not_copied_for_each_factor);
     tcase_add_test(tcase, a_part_of_the_wrong_size_stays_out_of_a_join);
     tcase_add_test(tcase, a_large_batch_needs_little_memory);
-    tcase_add_test(tcase, a_bad_index_in_a_large_batch_can_be_found);
+    tcase_add_loop_test(tcase, a_bad_index_in_a_large_batch_can_be_found, 0, 2);
+    tcase_add_test(tcase, an_absurd_batch_is_refused);
     Suite *suite = suite_create("optimizations");
     suite_add_tcase(suite, tcase);
     return suite;

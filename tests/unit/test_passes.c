@@ -118,6 +118,16 @@ static const char ranked_rows[] =
     OP("product", "MatMul", "'pairs', 'w'") OP("hidden", "Relu", "'product'")
     OP("shares", "Softmax", "'hidden'") OP("y", "Max", "'shares', 'both'");
 
+// Attention stays whole: within the parts, or outside them where its values mix the items.
+#define ATTENDING_TO(values)                                                                       \
+    PLACEHOLDER("x", "FLOAT", DIM(24) DIM(64) DIM(32)) INT("first", 0) INT("last", -1)             \
+    OP("k", "Cumprod", "'x', 'last'")                                                              \
+    OP_WITH("scores", "BatchMatMulV2", "'x', 'k'", ATTR("adj_y", "b: true"))                       \
+    OP("shares", "Softmax", "'scores'") values OP("mixed", "BatchMatMulV2", "'shares', 'v'")       \
+    OP("y", "Mean", "'mixed', 'last'")
+static const char attending_batch[] = ATTENDING_TO(OP("v", "Tanh", "'x'"));
+static const char attending_across[] = ATTENDING_TO(OP("v", "Cumprod", "'k', 'first'"));
+
 #define TWOS ATTR("strides", "list { i: [1, 2, 2, 1] }") ATTR("padding", "s: 'SAME'")
 static const char end_of_stage[] =
     PLACEHOLDER("x", "FLOAT", DIM(1) DIM(6) DIM(7) DIM(2))
@@ -226,6 +236,8 @@ static const struct {
     {image_batch,
      "InParts(FusedExpansion Mean Mul ConcatV2 Mean Give Give) Cumsum Mean ConcatV2 Sub"},
     {ranked_rows, "Slice InParts(Tile ConcatV2 FusedMatMul Pointwise Max Give) Max"},
+    {attending_batch, "InParts(Cumprod Tanh Attention Mean Give)"},
+    {attending_across, "Cumprod Cumprod Attention Mean"},
     {end_of_stage, "FusedConv2D StridedSlice FusedConv2D FusedConv2D"},
     {mobile_blocks, "FusedExpansion FusedExpansion"},
     {weighted_batch, "InParts(FusedExpansion Mul ConcatV2 Mean Give)"},
@@ -341,11 +353,32 @@ START_TEST(leaving_out_a_pass_changes_the_steps_and_not_the_answer) {
 }
 END_TEST
 
+// Each part would copy all of a table of integers, and only its own rows of the indices.
+START_TEST(a_fed_table_leaves_shared_memory_once) {
+    must(import(PLACEHOLDER("table", "INT32", DIM(100) DIM(64)) PLACEHOLDER("x", "INT32", DIM(4096))
+                    INT("first", 0) INT("last", -1) OP("rows", "GatherV2", "'table', 'x', 'first'")
+                        OP("y", "Sum", "'rows', 'last'")));
+    Planner planner = {graph};
+    must(resources_new(&planner.resources));
+    RunRequest request = {(Port[]){{node_named("table"), 0}, {node_named("x"), 0}},
+                          (Tensor[]){*tensor_named("table"), *tensor_named("x")},
+                          &(Port){node_named("y"), 0}, .feed_count = 2, .fetch_count = 1};
+    Plan *plan = NULL;
+    must(plan_run(&planner, &request, 1, NULL, &plan));
+    ck_assert(!plan->feeds[0].reads_in_place);
+    ck_assert(plan->feeds[1].reads_in_place);
+    ck_assert(!plan->inner->feeds[0].reads_in_place && !plan->inner->feeds[1].reads_in_place);
+    plan_unref(plan);
+    resources_free(planner.resources);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("passes");
     TCase *tcase = graph_case(suite);
     tcase_add_loop_test(tcase, a_layer_becomes_a_few_steps, 0, COUNT_OF(layers));
     tcase_add_loop_test(tcase, leaving_out_a_pass_changes_the_steps_and_not_the_answer, 0,
                         COUNT_OF(passes));
+    tcase_add_test(tcase, a_fed_table_leaves_shared_memory_once);
     return suite;
 }

@@ -47,7 +47,6 @@ INLINE void finish_sums(const Sink *sink, const Vector *sums, int64_t at, int ve
     }
 }
 
-#include "base/util.h"
 #include "ops/linalg/microkernels_depthwise.inc"
 #include "ops/linalg/microkernels_narrow.inc"
 #include "ops/linalg/microkernels_product.inc"

@@ -16,6 +16,7 @@ ALWAYS_INLINE Quad load_quad(const float *source) {
     return quad;
 }
 
+// For any fold but that of scans alone.
 ALWAYS_INLINE Quad combine_quads(Fold fold, Quad a, Quad b) {
     if (fold == FOLD_SUM || fold == FOLD_PRODUCT)
         return fold == FOLD_SUM ? a + b : a * b;

@@ -32,7 +32,8 @@ static int64_t groups_for(int size, int64_t taps) {
 
 static TiledAxis tile_axis(const WindowAxis *axis, int size) {
     int64_t span = size * axis->dilation;
-    int64_t tiles = axis->output / span * axis->dilation + min64(axis->output % span, axis->dilation);
+    int64_t tiles =
+        axis->output / span * axis->dilation + min64(axis->output % span, axis->dilation);
     return (TiledAxis){size, points_for(size), tiles, groups_for(size, axis->size)};
 }
 

@@ -7,6 +7,10 @@
 #include "runtime/passes/permutation.h"
 #include "runtime/passes/terms.h"
 
+// In elements. More is a mistake, which is better refused for want of memory than computed for
+// hours.
+#define MAX_SIZE (INT64_C(1) << 36)
+
 enum {
     NONE = -1,
     LAST = -2,
@@ -144,9 +148,14 @@ static bool is_gather(const Instr *instr) {
     return has_type(instr, "Gather") || has_type(instr, "GatherV2");
 }
 
+// A negative number counts from the end of the indices' axes.
+static bool has_batch_axes(const Instr *gather) {
+    int64_t count = attr_int(&gather->attrs, "batch_dims");
+    return count != 0 && count != -rank_in(gather, 1);
+}
+
 static bool gather_cuts(const Instr *gather, int index) {
-    int64_t batch_dims = attr_int(&gather->attrs, "batch_dims");
-    if (!is_first_axis(batch_dims, rank_in(gather, 1)))
+    if (has_batch_axes(gather))
         return index < 2;
     bool picks_rows = gather->in_count == 2 ||
                       is_first_axis(tensor_int(&gather->in[2]->tensor, 0), rank_in(gather, 0));
@@ -206,12 +215,13 @@ static bool form_keeps_items_apart(const Instr *instr, const Form *form) {
         return !attr_bool(&instr->attrs, "is_training");
     if (form->sizing != NONE && !value_is_constant(instr->in[form->sizing]))
         return false;
-    // The rest work along their last axes, and a pool has its window there too.
+    // The rest work along later axes. A pad of the first would change the number of rows.
     return rank > 1;
 }
 
 // All ops
 
+// Given that each input that is cut has as many rows as the output.
 static bool op_keeps_items_apart(const Instr *instr) {
     if (is_elementwise(instr))
         return true;
@@ -228,14 +238,18 @@ static bool op_keeps_items_apart(const Instr *instr) {
     return form && form_keeps_items_apart(instr, form);
 }
 
+static bool has_usable_size(Value *value) {
+    return shape_count(shape_of(value)) > 0 && shape_count(shape_of(value)) <= MAX_SIZE;
+}
+
 static bool has_usable_shapes(const Instr *instr) {
     for (int i = 0; i < instr->in_count; i++)
-        if (shape_count(shape_of(instr->in[i])) == UNKNOWN)
+        if (shape_count(shape_of(instr->in[i])) != 0 && !has_usable_size(instr->in[i]))
             return false;
     // A batch normalisation's statistics have no items.
     for (int i = 0; i < instr->out_count; i++)
         if ((i == 0 || instr->out[i]->use_count > 0) &&
-            (shape_count(shape_of(instr->out[i])) <= 0 || rows_of(instr->out[i]) < 2 ||
+            (!has_usable_size(instr->out[i]) || rows_of(instr->out[i]) < 2 ||
              (i > 0 && has_type(instr, "FusedBatchNormV3"))))
             return false;
     return true;

@@ -7,6 +7,7 @@
 #include "runtime/passes/outline.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/rewrite.h"
+#include "runtime/passes/score_chains.h"
 
 // Sizes are in elements, and are of a stretch's largest value.
 enum {
@@ -28,7 +29,8 @@ typedef struct Limits {
 typedef struct Search {
     Stretch stretch;
     Limits limits;
-    bool *is_member; // by position, of this stretch or an earlier one
+    bool *is_member;  // by position, of this stretch or an earlier one
+    ScoreLink *links; // by position; a chain stays whole, and its scores will never be stored
 } Search;
 
 static void search_done(Search *search) {
@@ -36,6 +38,7 @@ static void search_done(Search *search) {
     free((void *)search->stretch.is_fetched);
     free(search->stretch.likenesses);
     free(search->is_member);
+    free(search->links);
 }
 
 static int64_t size_of(const Value *value) {
@@ -46,15 +49,17 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
     return b == 0 ? a : greatest_common_divisor(b, a % b);
 }
 
-static Limits limits_with(Limits limits, const Instr *instr) {
+static Limits limits_with(const Search *search, const Instr *instr) {
+    Limits limits = search->limits;
+    ScoreLink link = search->links[instr->position];
     int64_t moved = size_of(instr->out[0]), weights = 0;
     limits.batch = greatest_common_divisor(shape_of(instr->out[0])->dims[0], limits.batch);
-    limits.largest = max64(limits.largest, moved);
+    limits.largest = max64(limits.largest, link.next ? 0 : moved);
     for (int i = 0; i < instr->in_count; i++) {
         int64_t size = size_of(instr->in[i]);
         if (is_cut_input(instr, i)) {
             limits.batch = greatest_common_divisor(shape_of(instr->in[i])->dims[0], limits.batch);
-            limits.largest = max64(limits.largest, size);
+            limits.largest = max64(limits.largest, link.previous ? 0 : size);
             moved += i == 0 ? size : 0;
         } else if (instr->op->cost) {
             weights = max64(weights, size);
@@ -86,12 +91,13 @@ static int64_t enough_parts(const Search *search) {
 // A layer stays out if it would spoil the parts for the others.
 static bool try_to_add(Search *search, Instr *instr) {
     Stretch *stretch = &search->stretch;
-    if (!keeps_items_apart(instr))
+    const Instr *previous = search->links[instr->position].previous;
+    if (!keeps_items_apart(instr) || (previous && !is_from_member(search, previous->out[0])))
         return false;
     for (int i = 0; i < instr->in_count; i++)
         if (is_from_member(search, instr->in[i]) && !is_cut_input(instr, i))
             return false;
-    Limits limits = limits_with(search->limits, instr);
+    Limits limits = limits_with(search, instr);
     int64_t needed = stretch->count ? min64(search->limits.most_parts, enough_parts(search)) : 2;
     if (limits.most_parts < needed ||
         (limits.most_parts < limits.batch && limits.largest / limits.most_parts > MAX_PART_SIZE))
@@ -107,6 +113,16 @@ static bool is_small(const Instr *instr) {
         if (!value_is_constant(instr->in[i]) && size_of(instr->in[i]) >= MIN_BATCH_SIZE)
             return false;
     return instr->out_count == 0 || size_of(instr->out[0]) < MIN_BATCH_SIZE;
+}
+
+static void drop_unfinished_chains(Search *search) {
+    Stretch *stretch = &search->stretch;
+    for (int i = stretch->count; i-- > 0;) {
+        const Instr *next = search->links[stretch->members[i]->position].next;
+        if (next && (!search->is_member[next->position] ||
+                     next->position > stretch->members[stretch->count - 1]->position))
+            stretch->count = i;
+    }
 }
 
 // Returns where the next stretch may begin.
@@ -125,24 +141,28 @@ static int find_stretch(Search *search, int first, int end) {
         if (!try_to_add(search, instr))
             break;
     }
+    drop_unfinished_chains(search);
     return next;
 }
 
 // What one element-wise op gives to another will never be stored anyway.
-static bool would_be_stored(const Value *value) {
+static bool would_be_stored(const Search *search, const Value *value) {
     return value->last_user && !is_reshape(value->producer) &&
+           !search->links[value->producer->position].next &&
            !(is_elementwise(value->producer) && is_elementwise(value->last_user));
 }
 
 // What leaves a part is copied, so more must stay inside.
-static bool is_mostly_inside(const Stretch *stretch) {
+static bool is_mostly_inside(const Search *search) {
+    const Stretch *stretch = &search->stretch;
     double inside = 0, copied = 0;
     for (int i = 0; i < stretch->count; i++) {
         for (int k = 0; k < stretch->members[i]->out_count; k++) {
             const Value *value = stretch->members[i]->out[k];
             int64_t given = stretch_gives_count(stretch, value);
             copied += (double)given;
-            inside += would_be_stored(value) && given < size_of(value) ? (double)size_of(value) : 0;
+            if (would_be_stored(search, value) && given < size_of(value))
+                inside += (double)size_of(value);
         }
     }
     return inside >= copied;
@@ -204,7 +224,7 @@ static bool choose_part(Search *search) {
     stretch->is_spread = stretch->part > 0;
     if (!stretch->is_spread)
         stretch->part = part_for_team(search->limits, threads);
-    return stretch->part > 0 && is_mostly_inside(stretch);
+    return stretch->part > 0 && is_mostly_inside(search);
 }
 
 Status *split_batches(Program *program, const Cancel *cancel) {
@@ -215,9 +235,12 @@ Status *split_batches(Program *program, const Cancel *cancel) {
         {program, calloc((size_t)count + 1, sizeof(Instr *)), .is_fetched = is_fetched,
          .likenesses = calloc(program->value_count, sizeof(Likeness))},
         .is_member = calloc((size_t)count + 1, sizeof(bool)),
+        .links = calloc((size_t)count + 1, sizeof(ScoreLink)),
     };
-    if (!search.stretch.members || !is_fetched || !search.stretch.likenesses || !search.is_member)
+    if (!search.stretch.members || !is_fetched || !search.stretch.likenesses || !search.is_member ||
+        !search.links)
         return status_no_memory();
+    find_score_chains(program, search.links);
     for (int i = 0; i < program->fetch_count; i++)
         is_fetched[program->fetches[i].value->id] = true;
     for (int first = 0; first < count;) {
