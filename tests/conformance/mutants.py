@@ -69,11 +69,13 @@ MUTATIONS: dict[str, Mutation] = {
     "a negative element": lambda x: with_last(x, -100),
 }
 
-# Where tfd differs on purpose, as docs/op-differences.md says.
+# Where tfd differs on purpose, as docs/op-differences.md says. A number means that input alone.
 DIFFERENCES = {
     ("BatchFunction", "a long first axis"),
     ("Conv2DBackpropInput", "no elements"),
     ("Conv3D", "a long last axis"),
+    ("Conv3DBackpropFilter", "a long last axis", 0),
+    ("Conv3DBackpropFilterV2", "a long last axis", 0),
     ("Conv3DBackpropInput", "a long last axis"),
     ("FusedPadConv2D", "a long first axis"),
     ("FusedPadConv2D", "no elements"),
@@ -82,6 +84,7 @@ DIFFERENCES = {
     ("MaxPoolGradGradV2", "a large element"),
     ("QuantizedAdd", "no elements"),
     ("QuantizedMul", "no elements"),
+    ("RaggedGather", "an axis too many", 2),
     ("RaggedTensorToTensor", "an axis too few"),
     ("RaggedTensorToTensor", "an axis too many"),
 }
@@ -153,9 +156,9 @@ def candidates(draw: Draw, sites: list[Site], fault: str) -> Iterator[Mutant]:
 
 def find_mutants(draw: Draw, specimens: Sequence[Specimen]) -> Iterator[list[Mutant]]:
     """For each op, input and mutation, a few mutants of which one may prove invalid."""
-    for (kind, _), sites in sorted(find_sites(specimens).items()):
+    for (kind, slot), sites in sorted(find_sites(specimens).items()):
         simplest = [site for site in sites if site.specimen.is_one_op] or sites
         for fault in MUTATIONS:
             mutants = list(candidates(draw, simplest, fault))
-            if mutants and (kind, fault) not in DIFFERENCES:
+            if mutants and DIFFERENCES.isdisjoint([(kind, fault), (kind, fault, slot)]):
                 yield mutants

@@ -26,6 +26,21 @@ def filters(draw: Draw) -> Cases:
             yield op(kind, x, [*shape.sizes, depth, width], dy, **shape.attrs).exact()
 
 
+def grouped_volume_filters(draw: Draw) -> Cases:
+    """TensorFlow's kernel takes no groups, so it is given one at a time."""
+    shape = _geometry(draw, 3, dilates=False)
+    x = _values(draw, "float32", [2, *shape.inputs, 6])
+    dy = _values(draw, "float32", [2, *shape.outputs, 4])
+    groups = [
+        tf.raw_ops.Conv3DBackpropFilterV2(
+            input=part, filter_sizes=[*shape.sizes, 3, 2], out_backprop=source, **shape.attrs
+        )
+        for part, source in zip(tf.split(x, 2, -1), tf.split(dy, 2, -1), strict=True)
+    ]
+    case = op("Conv3DBackpropFilterV2", x, [*shape.sizes, 3, 4], dy, **shape.attrs)
+    yield case.gives(tf.concat(groups, -1).numpy()).exact()
+
+
 def large_filters(draw: Draw) -> Cases:
     """Enough pixels for several chunks, of which the last is short."""
     for kind, channels, sizes, outputs in [
