@@ -8,6 +8,7 @@
 enum {
     TINY_IMAGE_PIXELS = 64,
     SMALL_IMAGE_PIXELS = 200,
+    MANY_FILTERS = 100, // among which a last panel that is not full matters little
 };
 
 // Where oneDNN is not the answer, the first of these that suits is. Those after the plain one,
@@ -45,7 +46,8 @@ static bool direct_beats_onednn(const Convolution *convolution, const Preparatio
     bool gains = activates(preparation) || pixels <= SMALL_IMAGE_PIXELS;
     // 0.95 to 1.25, which makes 1.02 on ResNet-50.
     if (microkernels->lanes == AVX2_LANES)
-        return gains && convolution->filters % microkernels->panel_width == 0;
+        return gains && (convolution->filters % microkernels->panel_width == 0 ||
+                         convolution->filters > MANY_FILTERS);
     // 0.95 to 1.4, which makes 1.18. A single vector of filters takes a load for each multiply-add.
     return (gains || is_pointwise) && convolution->filters > microkernels->lanes;
 }
