@@ -9,6 +9,7 @@
 
 typedef struct Call Call;
 typedef struct Host Host;
+typedef struct Progress Progress;
 typedef struct Trace Trace;
 
 // Reads `count` tensors from the checkpoint at `prefix`, with RestoreV2's meaning of `names` and
@@ -48,5 +49,6 @@ struct Host {
     MergeFunction *merge;
     // Set once the run has changed its session, which then cannot be rebuilt from its recipe.
     bool wrote_state;
-    Trace *trace; // receives the time of each step, unless it is NULL
+    Trace *trace;       // receives the time of each step, unless it is NULL
+    Progress *progress; // while two strands run at once (runtime/strands.h)
 };

@@ -6,6 +6,7 @@
 #include "ops/weight_cache.h"
 #include "runtime/flow.h"
 #include "runtime/storage.h"
+#include "runtime/strands.h"
 
 enum {
     NO_SLOT = -1,
@@ -64,6 +65,8 @@ static uint32_t expiring_inputs(const Assembly *assembly, const Instr *instr) {
 
 static Status *add_step(Assembly *assembly, const Instr *instr) {
     Plan *plan = assembly->plan;
+    const Step *last = plan->step_count > 0 ? &plan->steps[plan->step_count - 1] : NULL;
+    bool follows_fork = last && (last->op == &fork_op || last->is_in_strand);
     assembly->step_of[instr->position] = plan->step_count;
     Step *step = &plan->steps[plan->step_count++];
     *step = (Step){
@@ -73,6 +76,7 @@ static Status *add_step(Assembly *assembly, const Instr *instr) {
         .attrs = instr->attrs,
         .guard = slot_for(assembly, instr->guard),
         .is_dynamic = !instr_is_static(instr),
+        .is_in_strand = follows_fork && instr->op != &join_op,
         .expiring_inputs = expiring_inputs(assembly, instr),
         .loop = instr->op == &repeat_op ? assembly->step_of[instr->partner->position] : 0,
     };
@@ -227,8 +231,6 @@ static Status *prepare_step(Plan *plan, Step *step, const Instr *instr, const Or
         step->is_dynamic = true;
         return NULL;
     }
-    if (step->kernel.scratch_size > plan->scratch_size)
-        plan->scratch_size = step->kernel.scratch_size;
     drop_spent_inputs(instr, step->kernel.spent_inputs, plan->weights);
     return NULL;
 }
@@ -257,6 +259,16 @@ static Status *prepare_steps(Assembly *assembly, const Cancel *cancel) {
     }
     return_hole(largest_copy);
     return NULL;
+}
+
+static void place_scratch(Plan *plan) {
+    size_t offset = 0;
+    for (Step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        step->scratch_offset = step->is_in_strand ? offset : 0;
+        offset = align_up(step->scratch_offset + step->kernel.scratch_size, BUFFER_ALIGNMENT);
+        if (offset > plan->scratch_size)
+            plan->scratch_size = offset;
+    }
 }
 
 static void move_values_to_slots(Assembly *assembly) {
@@ -291,6 +303,7 @@ Status *assemble_plan(Plan *plan, Program *program, const Cancel *cancel) {
     TRY(add_releases(&assembly));
     TRY(gather_tiny_constants(&assembly));
     TRY(prepare_steps(&assembly, cancel));
+    place_scratch(plan);
     plan->slots = arena_alloc(&plan->arena, (size_t)plan->slot_count, sizeof(Slot));
     if (!plan->slots)
         return status_no_memory();

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/flow.h"
+#include "runtime/strands.h"
 #include "runtime/trace.h"
 
 enum {
@@ -76,9 +77,11 @@ static void carry_over(Workspace *workspace, const Step *repeat) {
     }
 }
 
-// Sets `*index` back if the step repeats a loop.
+// Sets `*index` back if the step repeats a loop, and forward if it runs strands.
 static Status *take_step(Workspace *workspace, int *index, Host *host) {
     const Step *step = &workspace->plan->steps[*index];
+    if (step->op == &fork_op)
+        return strands_run(workspace, index, host);
     if (step->holds_outputs)
         release_outputs(workspace, step);
     bool runs = workspace->steps[*index].guard->data != NULL;
@@ -125,10 +128,9 @@ static void prefetch_ahead(const StepState *now) {
         prefetch(call->out[0]->data, 4);
 }
 
-static Status *run_steps(Workspace *workspace, Host *host) {
-    int count = workspace->plan->step_count;
-    int prefetch_end = count < MIN_STEPS_TO_PREFETCH ? 0 : count - 3 * LOOKAHEAD;
-    for (int i = 0; i < count; i++) {
+Status *execute_steps(Workspace *workspace, int first, int end, Host *host) {
+    int prefetch_end = end - first < MIN_STEPS_TO_PREFETCH ? 0 : end - 3 * LOOKAHEAD;
+    for (int i = first; i < end; i++) {
         if (i < prefetch_end)
             prefetch_ahead(&workspace->steps[i]);
         if (workspace->steps[i].is_plain && !host->trace)
@@ -172,7 +174,7 @@ static Status *take_fetches(const Workspace *workspace, Tensor *outputs) {
 Status *execute(Workspace *workspace, const Tensor *feeds, Host *host, Tensor *ret_outputs) {
     Status *status = bind_feeds(workspace, feeds);
     if (!status)
-        status = run_steps(workspace, host);
+        status = execute_steps(workspace, 0, workspace->plan->step_count, host);
     if (!status)
         status = take_fetches(workspace, ret_outputs);
     release(workspace, workspace->held);

@@ -5,3 +5,6 @@
 
 // The workspace has its memory bound. It is left ready for another run, also after a failure.
 Status *execute(Workspace *workspace, const Tensor *feeds, Host *host, Tensor *ret_outputs);
+
+// Within that: the steps from `first` to just before `end`, which hold whole loops.
+Status *execute_steps(Workspace *workspace, int first, int end, Host *host);

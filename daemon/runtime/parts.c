@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "ops/adapters.h"
 #include "runtime/executor.h"
+#include "runtime/strands.h"
 
 enum {
     PART_COST = 1 << 20, // so high that even two parts are shared out
@@ -99,13 +100,14 @@ static Status *run_part(const Call *call, Runner *runner, int64_t index, Host *h
     int64_t first_new = index * recipe->part, end = min64(first_new + recipe->part, recipe->batch);
     int64_t first = end - recipe->part;
     Tensor *feeds = runner->feeds;
-    for (int i = 0; i < call->in_count; i++)
-        feeds[i] =
-            recipe->is_cut[i] ? items_of(call->in[i], recipe->batch, first, end) : *call->in[i];
-    for (int i = 0; i < call->out_count; i++)
-        feeds[call->in_count + i] = items_of(call->out[i], recipe->batch, first_new, end);
-    for (int i = 0; i < recipe->plan->feed_count; i++)
-        feeds[i].buffer = feeds[i].buffer ? feeds[i].buffer : runner->loan;
+    for (int i = 0; i < recipe->plan->feed_count; i++) {
+        const Tensor *whole = i < call->in_count ? call->in[i] : call->out[i - call->in_count];
+        if (i >= recipe->input_count)
+            feeds[i] = items_of(whole, recipe->batch, first_new, end);
+        else
+            feeds[i] = recipe->is_cut[i] ? items_of(whole, recipe->batch, first, end) : *whole;
+        feeds[i].buffer = whole->buffer ? whole->buffer : runner->loan;
+    }
 
     Status *status = execute(runner->workspace, feeds, host, NULL);
     // A kernel's message counts from the start of what it was given.
@@ -141,39 +143,55 @@ static void run_parts(void *context, int64_t begin, int64_t end) {
     }
 }
 
-static Status *run_in_parts(Call *call) {
+static Status *run_range(Call *call, int64_t begin, int64_t end) {
     const PartsRecipe *recipe = call->op->data;
     const ThreadScratch *scratch = call->state;
     if (!*call->local)
         TRY(runners_new(recipe->plan, scratch->threads, call->local));
-    int64_t count = part_count(recipe);
-    Job job = {call, *call->local, PTHREAD_MUTEX_INITIALIZER, count};
-    if (scratch->threads > 1)
-        parallel_for(count, PART_COST, run_parts, &job);
+    Job job = {call, *call->local, PTHREAD_MUTEX_INITIALIZER, end};
+    if (scratch->threads > 1 && begin == 0)
+        parallel_for(end, PART_COST, run_parts, &job);
     else
-        run_parts(&job, 0, count);
+        run_parts(&job, begin, end);
     return job.failure;
 }
 
-Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret) {
-    const Op op = {
-        PARTS_OP,
-        infer_parts,
-        run_in_parts,
-        OP_RUNS_PLAN,
-        recipe,
-        prepare_parts,
-        sizeof(ThreadScratch),
-        .release_local = runners_free,
-        .cost = parts_cost,
-    };
+static Status *run_in_parts(Call *call) {
+    return run_range(call, 0, part_count(call->op->data));
+}
+
+static Status *run_due_part(Call *call) {
+    const PartsRecipe *recipe = call->op->data;
+    int64_t item = tensor_int(call->in[call->in_count - 1], 0);
+    if (item % recipe->part != 0 || item >= recipe->batch)
+        return NULL;
+    TRY(strand_await(call->host, min64(item + recipe->part, recipe->batch)));
+    return run_range(call, item / recipe->part, item / recipe->part + 1);
+}
+
+static Status *new_op(Op op, const PartsRecipe *recipe, Arena *arena, const Op **ret) {
+    op.flags = OP_RUNS_PLAN;
+    op.data = recipe;
+    op.prepare = prepare_parts;
+    op.state_size = sizeof(ThreadScratch);
+    op.release_local = runners_free;
     *ret = arena_copy(arena, &op, 1, sizeof op);
     return *ret ? NULL : status_no_memory();
 }
 
+Status *parts_new(const PartsRecipe *recipe, Arena *arena, const Op **ret) {
+    return new_op((Op){PARTS_OP, infer_parts, run_in_parts, .cost = parts_cost}, recipe, arena,
+                  ret);
+}
+
+Status *parts_new_when_due(const PartsRecipe *recipe, Arena *arena, const Op **ret) {
+    return new_op((Op){DUE_PART_OP, infer_unknown, run_due_part}, recipe, arena, ret);
+}
+
 bool parts_take_shared(const Op *op, int input) {
     const PartsRecipe *recipe = op->data;
-    return recipe->is_cut[input] || recipe->plan->feeds[input].reads_in_place;
+    return input >= recipe->input_count || recipe->is_cut[input] ||
+           recipe->plan->feeds[input].reads_in_place;
 }
 
 static Status *run_give(Call *call) {

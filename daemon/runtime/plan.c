@@ -36,7 +36,7 @@ Preparation step_preparation(const Plan *plan, const Step *step, const Tensor *c
         .out = (const Tensor *const *)out,
         .in_count = step->in.count,
         .out_count = step->out.count,
-        .threads = plan->threads,
+        .threads = step->is_in_strand ? 1 : plan->threads,
         .resources = plan->resources,
         .weights = plan->weights,
     };

@@ -33,7 +33,9 @@ typedef struct Step {
     int guard;          // the step is skipped if this slot has no data
     bool is_dynamic;    // sized and prepared by each run, since its shapes show only then
     bool holds_outputs; // some output is STORAGE_HELD
-    Kernel kernel;      // prepared, unless it is dynamic
+    bool is_in_strand;  // so it has one thread, and scratch memory of its own
+    size_t scratch_offset;
+    Kernel kernel; // prepared, unless it is dynamic
     uint32_t expiring_inputs;
     SlotList releases; // held slots that are last used here
 

@@ -5,6 +5,7 @@
 #include "runtime/flow.h"
 #include "runtime/lower/lower.h"
 #include "runtime/parts.h"
+#include "runtime/passes/estimate_work.h"
 #include "runtime/passes/passes.h"
 
 // What a program must have from the start for a pass to be worth a walk through it.
@@ -33,10 +34,12 @@ static const Pass optional_passes[] = {
     {"fuse", fuse, HAS_PRODUCT},
     {"stride_early", stride_early, HAS_PRODUCT},
     {"fuse_expansions", fuse_expansions, HAS_PRODUCT},
+    {"simplify", simplify, HAS_LOOP | HAS_PRODUCT},
     {"split_batches", split_batches},
     {"fuse_pointwise", fuse_pointwise},
     {"fuse_attention", fuse_attention, HAS_PRODUCT},
     {"join_in_place", join_in_place},
+    {"overlap_loops", overlap_loops, HAS_LOOP},
     {"pin_carried", pin_carried, HAS_LOOP},
 };
 

@@ -6,6 +6,7 @@
 #include "runtime/memory_plan.h"
 #include "runtime/parts.h"
 #include "runtime/passes/rewrite.h"
+#include "runtime/strands.h"
 
 typedef struct Placer {
     const Program *program;
@@ -15,6 +16,9 @@ typedef struct Placer {
     const Value **whole_of; // the outermost join that the value is to be a part of, or is
     MemoryBlock *blocks;
     size_t block_count;
+    // Where the walk has come to is a strand, if these are set: from this position to that time.
+    int strand_start;
+    int join_time;
 } Placer;
 
 bool instr_is_static(const Instr *instr) {
@@ -33,13 +37,27 @@ bool instr_is_static(const Instr *instr) {
     return true;
 }
 
-// A value from before a loop is needed again on every trip.
+static void follow_strands(Placer *placer, const Instr *instr) {
+    if (instr->op == &join_op)
+        placer->strand_start = placer->join_time = 0;
+    if (instr->op != &fork_op && instr->op != &second_strand_op)
+        return;
+    placer->strand_start = instr->position;
+    while (instr->op != &join_op)
+        instr = placer->program->instrs[instr->position + 1];
+    placer->join_time = time_during(instr);
+}
+
+// A value from before a loop is needed again on every trip, and one from before a strand until the
+// other has ended too.
 static void note_use(Placer *placer, const Value *value, const Instr *user) {
     int born = value->producer ? value->producer->position : TIME_START;
     int time = time_during(user);
     for (const Instr *loop = user->loop; loop && loop->position > born; loop = loop->loop)
         if (loop->partner)
             time = time_after(loop->partner);
+    if (born < placer->strand_start)
+        time = (int)max64(time, placer->join_time);
     Placement *placement = &placer->placements[value->id];
     placement->last_use = (int)max64(placement->last_use, time);
 }
@@ -57,6 +75,7 @@ static void find_lifetimes(Placer *placer) {
     }
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
+        follow_strands(placer, instr);
         note_use(placer, instr->guard, instr);
         for (int k = 0; k < instr->in_count; k++)
             note_use(placer, instr->in[k], instr);
@@ -204,7 +223,7 @@ static void place_output(Placer *placer, const Instr *instr, int index) {
         block = block_to_overwrite(placer, instr);
     }
     block = block ? block : new_block(placer, instr, bytes);
-    block->last = (int)max64(block->last, placement->last_use);
+    block->last = (int)max64(block->last, max64(placement->last_use, placer->join_time));
     placement->storage = STORAGE_ARENA;
     placer->block_of[value->id] = block;
 }
@@ -221,6 +240,7 @@ Status *place_values(const Program *program, Placement *placements, size_t *ret_
     find_parts(&placer);
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
+        follow_strands(&placer, instr);
         if (instr_is_static(instr) && !instr_is(instr, OP_SETS_OUTPUTS))
             for (int k = 0; k < instr->out_count; k++)
                 place_output(&placer, instr, k);

@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "runtime/flow.h"
+#include "runtime/strands.h"
 
 // A loop over the levels of an image pyramid comes back to each size on the next run.
 enum {
@@ -30,7 +31,7 @@ static Specialization *new_specialization(Workspace *workspace, const Step *step
 
 static bool is_plain(const Step *step) {
     return !step->is_dynamic && !step->holds_outputs && step->releases.count == 0 &&
-           step->exit_releases.count == 0 && step->op != &repeat_op &&
+           step->exit_releases.count == 0 && step->op != &repeat_op && step->op != &fork_op &&
            !(step->op->flags & OP_WRITES_STATE);
 }
 
@@ -124,8 +125,10 @@ void workspace_bind_memory(Workspace *workspace, char *memory) {
         if (plan->slots[slot].storage == STORAGE_ARENA)
             workspace->values[slot].data = memory + plan->slots[slot].offset;
     for (int i = 0; i < plan->step_count; i++) {
-        workspace->steps[i].call.scratch = memory + plan->arena_size;
-        workspace->steps[i].call.scratch_size = plan->scratch_size;
+        const Step *step = &plan->steps[i];
+        Call *call = &workspace->steps[i].call;
+        call->scratch = memory + plan->arena_size + step->scratch_offset;
+        call->scratch_size = step->is_in_strand ? step->kernel.scratch_size : plan->scratch_size;
     }
 }
 

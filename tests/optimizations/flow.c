@@ -126,6 +126,7 @@ typedef struct Loop {
     int trips;
     bool has_arrays; // and not lists
     bool hides_trips;
+    bool is_plain; // it forgets rounding errors, however many trips it makes
     int index_step;
 } Loop;
 
@@ -205,17 +206,26 @@ static Value cell(Value row, Value state) {
     return commuted("AddV2", of_row, fit(matmul(state, columns), row.shape));
 }
 
+static Value plain_cell(Value row, Value state) {
+    int64_t width = last_of(row.shape);
+    TF_Output matrix = constant(SHAPE(width, width), 0, 0.1F).output;
+    TF_Output of_row = op("MatMul", OUTPUTS(row.output, matrix));
+    Value sum = {op("AddV2", OUTPUTS(of_row, op("MatMul", OUTPUTS(state.output, matrix)))),
+                 row.shape};
+    return one_in(4) ? commuted("AddV2", sum, row) : sum;
+}
+
 static void draw_body(const Loop *loop, TF_Graph *in, const TF_Output *inputs, TF_Output *next) {
     Scope inner, *outer = enter(&inner, in, inputs, loop->in);
     Value invariant = inner.kept[0], state = inner.kept[1];
     Value other = keep((Value){inputs[OTHER_STATE], loop->row});
     memcpy(next, inputs, LOOP_INPUTS * sizeof *next);
     inner.turn = op("AddV2", OUTPUTS(inputs[TURN], inputs[COUNTER]));
-    if (one_in(2))
+    if (!loop->is_plain && one_in(2))
         keep(any_layers(invariant, 2));
     Value row = keep(read_row(loop, inputs, inputs[INDEX]));
-    Value result = cell(row, state);
-    result = fit(one_in(2) ? any_layers(result, 2) : result, loop->row);
+    Value result = loop->is_plain ? plain_cell(row, state) : cell(row, state);
+    result = fit(!loop->is_plain && one_in(2) ? any_layers(result, 2) : result, loop->row);
     result = keep(unary("Tanh", result)); // or rounding errors would grow with each trip
     write_row(loop, next, inputs[one_in(2) ? INDEX : COUNTER],
               ONE_OF(Value, result, result, state, other, row));
@@ -262,20 +272,15 @@ static void functional_while(const Loop *loop, TF_Output *inputs, TF_Output *ret
         ret[i] = (TF_Output){oper, i};
 }
 
-// It may make no trip, too few to fill its target, or one too many.
-Value loop(Value x) {
-    x = with_rank(x, ONE_OF(int, 1, 2, 3, 3, 3, 3));
-    if (x.shape.dims[0] > 5 || x.shape.dims[0] == 0) {
-        Shape shape = x.shape;
-        shape.dims[0] = 1 + below(5);
-        x = fit(x, shape);
-    }
+// It may make no trip, too few to fill its target, or one too many. Gives the last state.
+static Value loop_over(Value x, bool is_plain, Value *ret_rows) {
     Loop loop = {
         .row = shape_from(x.shape.dims + 1, x.shape.rank - 1),
         .rows = (int)x.shape.dims[0],
         .has_arrays = one_in(3),
         .hides_trips = one_in(3),
         .index_step = one_in(4) ? -1 : 1,
+        .is_plain = is_plain,
     };
     loop.trips = one_in(5) ? below(loop.rows + 1) : loop.rows + one_in(40);
     gather_inputs(operand(loop.row), loop.in);
@@ -288,6 +293,48 @@ Value loop(Value x) {
     outputs_of(loop.in, LOOP_INPUTS, inputs);
     (sketch.has_frames ? while_with_frame : functional_while)(&loop, inputs, out);
     keep((Value){out[OTHER_STATE], loop.row});
-    Value state = keep((Value){out[STATE], loop.row}), rows = {stack_rows(&loop, out), x.shape};
+    *ret_rows = (Value){stack_rows(&loop, out), x.shape};
+    return keep((Value){out[STATE], loop.row});
+}
+
+Value loop(Value x) {
+    x = with_rank(x, ONE_OF(int, 1, 2, 3, 3, 3, 3));
+    if (x.shape.dims[0] > 5 || x.shape.dims[0] == 0) {
+        Shape shape = x.shape;
+        shape.dims[0] = 1 + below(5);
+        x = fit(x, shape);
+    }
+    Value rows, state = loop_over(x, false, &rows);
     return one_in(4) ? state : one_in(2) ? rows : commuted("AddV2", rows, state);
+}
+
+static Value between_loops(Value rows, Value state, Value input) {
+    switch (below(10)) {
+    case 0:
+        return commuted("AddV2", rows, state);
+    case 1:
+        return fit(in_any_order(rows), rows.shape);
+    case 2:
+        return fit(epilogue(matmul(rows, last_of(rows.shape))), rows.shape);
+    case 3:
+        return commuted("AddV2", rows, input);
+    case 4:
+        return keep(unary("Tanh", rows));
+    case 5:
+    case 6:
+        return one_in(2) ? input : unary("Tanh", input);
+    default:
+        return rows;
+    }
+}
+
+Value loop_pair(Value x) {
+    if (sketch.scope->depth > 0)
+        return loop(x);
+    Shape shape = SHAPE(25 + below(12), 1 + below(2), 208);
+    Value input = commuted("AddV2", fit(x, shape), feed(shape)), first, second;
+    Value state = loop_over(input, true, &first);
+    Value aside = one_in(2) ? any_activation(first) : state;
+    state = loop_over(between_loops(first, state, input), true, &second);
+    return commuted("AddV2", commuted("Sub", second, aside), state);
 }

@@ -395,7 +395,7 @@ Value any_layers(Value x, int most) {
         convolution,    expansion,  any_einsum,
         downsampling,   joined,     between_transposes,
         channels_first, dilated,    volume_convolution,
-        large_batch,
+        large_batch,    loop_pair,
     };
     for (int i = below(most); i >= 0; i--) {
         if (sketch.scope->depth < MAX_NESTING && one_in(5))

@@ -31,3 +31,5 @@ Value any_einsum(Value x);
 // flow.c
 Value conditional(Value x);
 Value loop(Value x);
+// Long enough to get a thread each.
+Value loop_pair(Value x);

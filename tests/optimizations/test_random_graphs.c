@@ -49,6 +49,9 @@ static void draw_graph(Trial *trial, int seed) {
     trial->scope = (Scope){graph, 0, add_placeholder(graph, "zero", TF_INT32, SCALAR),
                            add_placeholder(graph, "turn", TF_INT32, SCALAR)};
     Value x = keep(feed(any_shape(1 + below(4))));
+    // Few of the pairs that are drawn can overlap.
+    if (seed % 5 == 4)
+        x = keep(loop_pair(x));
     trial->fetches[0] = any_layers(x, MAX_LAYERS).output;
     trial->fetch_count = one_in(2) ? 1 : 1 + below(MAX_FETCHES);
     for (int i = 1; i < trial->fetch_count; i++)

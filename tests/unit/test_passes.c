@@ -21,15 +21,16 @@
 #define MEAN(name, input) OP_WITH(name, "Mean", "'" input "', 'last'", ATTR("keep_dims", "b: true"))
 #define OF_FLOATS TYPE("element_dtype", "FLOAT")
 
-// A value that the frame carries. The body reads NAME_now:1, and gives `next`.
-#define CARRIED(name, first, next)                                                                 \
-    OP_WITH(name "_in", "Enter", "'" first "'", ATTR("frame_name", "s: 'steps'"))                  \
+// A value that a frame carries. The body reads NAME_now:1, and gives `next`.
+#define CARRIED(frame, name, first, next)                                                          \
+    OP_WITH(name "_in", "Enter", "'" first "'", ATTR("frame_name", "s: '" frame "'"))              \
     OP_WITH(name, "Merge", "'" name "_in', '" name "_next'", ATTR("N", "i: 2"))                    \
-    OP(name "_now", "Switch", "'" name "', 'goes_on'")                                             \
+    OP(name "_now", "Switch", "'" name "', '" frame "'")                                           \
     OP(name "_next", "NextIteration", "'" next "'")
-#define INVARIANT(name)                                                                            \
-    OP_WITH(name "_in", "Enter", "'" name "'",                                                     \
-            ATTR("frame_name", "s: 'steps'") ATTR("is_constant", "b: true"))
+// The body reads NAME_FRAME.
+#define INVARIANT(frame, name)                                                                     \
+    OP_WITH(name "_" frame, "Enter", "'" name "'",                                                 \
+            ATTR("frame_name", "s: '" frame "'") ATTR("is_constant", "b: true"))
 
 // clang-format off
 static const char recurrent_layer[] =
@@ -39,12 +40,12 @@ static const char recurrent_layer[] =
     INTS("shape", 2, "1, 8")
     OP("inputs", "TensorListFromTensor", "'x', 'any'")
     OP_WITH("blank", "TensorListReserve", "'shape', 'five'", OF_FLOATS)
-    INVARIANT("one") INVARIANT("five") INVARIANT("any") INVARIANT("w") INVARIANT("u")
-    INVARIANT("inputs")
-    CARRIED("trip", "zero", "later_trip") CARRIED("i", "zero", "later_i")
-    CARRIED("h", "first", "new_h") CARRIED("outputs", "blank", "new_outputs")
+    INVARIANT("in", "one") INVARIANT("in", "five") INVARIANT("in", "any") INVARIANT("in", "w") INVARIANT("in", "u")
+    INVARIANT("in", "inputs")
+    CARRIED("in", "trip", "zero", "later_trip") CARRIED("in", "i", "zero", "later_i")
+    CARRIED("in", "h", "first", "new_h") CARRIED("in", "outputs", "blank", "new_outputs")
     OP("may_go_on", "Less", "'trip', 'five_in'") OP("has_more", "Less", "'i', 'five_in'")
-    OP("both", "LogicalAnd", "'may_go_on', 'has_more'") OP("goes_on", "LoopCond", "'both'")
+    OP("both", "LogicalAnd", "'may_go_on', 'has_more'") OP("in", "LoopCond", "'both'")
     OP("later_trip", "AddV2", "'trip_now:1', 'one_in'") OP("later_i", "AddV2", "'i_now:1', 'one_in'")
     OP_WITH("item", "TensorListGetItem", "'inputs_in', 'i_now:1', 'any_in'", OF_FLOATS)
     OP("of_item", "MatMul", "'item', 'w_in'") OP("of_h", "MatMul", "'h_now:1', 'u_in'")
@@ -53,6 +54,28 @@ static const char recurrent_layer[] =
     OP("new_outputs", "TensorListSetItem", "'outputs_now:1', 'i_now:1', 'new_h'")
     OP("all", "Exit", "'outputs_now'")
     OP_WITH("y", "TensorListStack", "'all', 'shape'", OF_FLOATS);
+
+#define LONG_LAYER(f, source)                                                                      \
+    OP(f "x", "TensorListFromTensor", "'" source "', 'any'")                                       \
+    INVARIANT(f, "one") INVARIANT(f, "trips") INVARIANT(f, "any") INVARIANT(f, "w")                \
+    INVARIANT(f, f "x") CARRIED(f, f "i", "zero", f "j") CARRIED(f, f "h", "first", f "g")         \
+    CARRIED(f, f "y", "blank", f "z") OP(f "j", "AddV2", "'" f "i_now:1', 'one_" f "'")            \
+    OP(f "more", "Less", "'" f "i', 'trips_" f "'") OP(f, "LoopCond", "'" f "more'")               \
+    OP_WITH(f "item", "TensorListGetItem", "'" f "x_" f "', '" f "i_now:1', 'any_" f "'", OF_FLOATS) \
+    OP(f "p", "MatMul", "'" f "item', 'w_" f "'") OP(f "q", "MatMul", "'" f "h_now:1', 'w_" f "'") \
+    OP(f "sum", "AddV2", "'" f "p', '" f "q'") OP(f "g", "Sigmoid", "'" f "sum'")                  \
+    OP(f "z", "TensorListSetItem", "'" f "y_now:1', '" f "i_now:1', '" f "g'")                     \
+    OP(f "all", "Exit", "'" f "y_now'")                                                            \
+    OP_WITH(f "rows", "TensorListStack", "'" f "all', 'shape'", OF_FLOATS)
+#define LONG_LAYERS(second_source)                                                                 \
+    PLACEHOLDER("x", "FLOAT", DIM(40) DIM(1) DIM(200))                                             \
+    INT("zero", 0) INT("one", 1) INT("trips", 40) INT("any", -1) INTS("shape", 2, "1, 200")        \
+    CONSTANT("w", "FLOAT", OF_SHAPE(DIM(200) DIM(200)) "float_val: [0.3, -0.7, 0.001]")            \
+    WEIGHTS("first", DIM(1) DIM(200))                                                              \
+    OP_WITH("blank", "TensorListReserve", "'shape', 'trips'", OF_FLOATS)                           \
+    LONG_LAYER("a", "x") LONG_LAYER("b", second_source) OP("y", "Sub", "'arows', 'brows'")
+static const char stacked_layers[] = LONG_LAYERS("arows");
+static const char separate_layers[] = LONG_LAYERS("x");
 
 static const char attention_layer[] =
     PLACEHOLDER("x", "FLOAT", DIM(1) DIM(9) DIM(8))
@@ -228,9 +251,20 @@ static const char heads_last[] =
 static const struct {
     const char *text;
     const char *steps;
+    bool has_team;
 } layers[] = {
     {recurrent_layer, "Blank BatchMatMulV2 Cell Cell Loop Less Switch GetRow FusedMatMul Pointwise "
                       "AddV2 PutRow Carry Repeat"},
+    {stacked_layers,
+     "Blank BatchMatMulV2 Blank Fork Cell Cell Loop Less Switch GetRow FusedMatMul AddV2 PutRow "
+     "Announce Carry Repeat SecondStrand Blank Cell Cell Loop Less Switch DuePart(BatchMatMulV2 "
+     "Give) GetRow FusedMatMul AddV2 PutRow Carry Repeat Join Sub",
+     true},
+    {separate_layers,
+     "Blank BatchMatMulV2 Blank BatchMatMulV2 Fork Cell Cell Loop Less Switch GetRow FusedMatMul "
+     "AddV2 PutRow Carry Repeat SecondStrand Cell Cell Loop Less Switch GetRow FusedMatMul AddV2 "
+     "PutRow Carry Repeat Join Sub",
+     true},
     {attention_layer, "Reshape FusedMatMul Tanh Neg Square Attention"},
     {dense_layer, "Pointwise FusedMatMul Cumsum"},
     {image_batch,
@@ -269,6 +303,7 @@ static const char *const passes[] = {
     "put_channels_last",
     "cancel_transposes",
     "restore_dilation",
+    "overlap_loops",
 };
 
 typedef struct Outcome {
@@ -289,7 +324,7 @@ static void write_steps(const Plan *plan, Outcome *outcome) {
     for (int i = 0; i < plan->step_count; i++) {
         const Op *op = plan->steps[i].op;
         write_step(outcome, i ? " " : "", op->name);
-        if (!streq(op->name, PARTS_OP))
+        if (!(op->flags & OP_RUNS_PLAN))
             continue;
         write_step(outcome, "", "(");
         write_steps(((const PartsRecipe *)op->data)->plan, outcome);
@@ -308,7 +343,7 @@ static void run_plan(Plan *plan, const Tensor *x, Outcome *ret) {
     workspace_free(workspace);
 }
 
-static Outcome run_without(const char *skipped) {
+static Outcome run_without(const char *skipped, bool has_team) {
     ck_assert_int_eq(setenv("TFD_SKIP_PASSES", skipped, true), 0);
     CLEANUP(tensor_done) Tensor x = {0};
     must(tensor_new(DT_FLOAT, &tensor_named("x")->shape, &x));
@@ -321,7 +356,7 @@ static Outcome run_without(const char *skipped) {
                           .feed_count = 1, .fetch_count = 1};
     Plan *plan = NULL;
     Outcome outcome = {""};
-    must(plan_run(&planner, &request, 1, NULL, &plan));
+    must(plan_run(&planner, &request, has_team ? 2 : 1, NULL, &plan));
     run_plan(plan, &x, &outcome);
     plan_unref(plan);
     weight_cache_free(planner.weights);
@@ -331,7 +366,7 @@ static Outcome run_without(const char *skipped) {
 
 START_TEST(a_layer_becomes_a_few_steps) {
     must(import(layers[_i].text));
-    CLEANUP(outcome_done) Outcome outcome = run_without("fuse_,nothing");
+    CLEANUP(outcome_done) Outcome outcome = run_without("fuse_,nothing", layers[_i].has_team);
     ck_assert_str_eq(outcome.steps, layers[_i].steps);
 }
 END_TEST
@@ -342,8 +377,8 @@ START_TEST(leaving_out_a_pass_changes_the_steps_and_not_the_answer) {
         graph_teardown();
         graph_setup();
         must(import(layers[i].text));
-        CLEANUP(outcome_done) Outcome with = run_without("");
-        CLEANUP(outcome_done) Outcome without = run_without(passes[_i]);
+        CLEANUP(outcome_done) Outcome with = run_without("", layers[i].has_team);
+        CLEANUP(outcome_done) Outcome without = run_without(passes[_i], layers[i].has_team);
         changed = changed || !streq(with.steps, without.steps);
         ck_assert(shape_equal(&with.y.shape, &without.y.shape));
         for (int k = 0; k < tensor_count(&with.y); k++)

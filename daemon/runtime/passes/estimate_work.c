@@ -1,15 +1,14 @@
+#include "runtime/passes/estimate_work.h"
+
 #include "base/util.h"
 #include "runtime/flow.h"
 #include "runtime/loop_ops.h"
-#include "runtime/passes/passes.h"
+#include "runtime/strands.h"
 
-// Work is counted in arithmetic operations, of which a core does some 50 in a nanosecond.
 #define WORK_PER_ELEMENT 8.0 // read or written
 #define SPLITTABLE_WORK 8e5  // a step with less gains nothing from more threads
-#define TEAM_WORK 1e7        // repays waking the team and then the caller, 20 to 100 µs in all
 #define MIN_SPLIT_SHARE 0.1  // of all the work, since the team waits through the rest
 #define HEAVY_WORK (TEAM_WORK / MIN_SPLIT_SHARE)
-#define ASSUMED_TRIPS 16.0
 
 static bool shapes_are_known(Value *const *values, int count) {
     for (int i = 0; i < count; i++)
@@ -48,10 +47,18 @@ static double work_of(const Instr *instr, const Operands *operands) {
                                          instr->in_count, instr->out_count});
 }
 
+Status *count_instr_work(const Instr *instr, double *ret) {
+    CLEANUP(operands_done) Operands operands = {0};
+    TRY(operands_gather(&operands, instr));
+    *ret = work_of(instr, &operands);
+    return NULL;
+}
+
 typedef struct Tally {
     double total;
     double splittable;
     bool waits;
+    bool forks;
 } Tally;
 
 static Status *tally_work(const Program *program, Tally *tally) {
@@ -59,6 +66,7 @@ static Status *tally_work(const Program *program, Tally *tally) {
     for (size_t i = 0; i < program->instr_count; i++) {
         const Instr *instr = program_walk(program, i, 1);
         tally->waits = tally->waits || instr_is(instr, OP_WAITS);
+        tally->forks = tally->forks || instr->op == &fork_op;
         TRY(operands_gather(&operands, instr));
         double work = work_of(instr, &operands);
         double trips = instr->loop ? ASSUMED_TRIPS : 1;
@@ -84,7 +92,7 @@ Status *estimate_work(const Program *program, Workload *ret) {
         tally.splittable >= TEAM_WORK && tally.splittable >= MIN_SPLIT_SHARE * tally.total;
     if (tally.waits)
         *ret = WORKLOAD_LIGHT;
-    else if (repays || is_general)
+    else if (repays || is_general || tally.forks)
         *ret = WORKLOAD_PARALLEL;
     else
         *ret = tally.total >= HEAVY_WORK ? WORKLOAD_SERIAL : WORKLOAD_LIGHT;

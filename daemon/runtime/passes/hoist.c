@@ -30,21 +30,6 @@ static bool is_invariant(const Instr *instr) {
     return surely_enters(instr->loop);
 }
 
-static Status *hoist_invariant(Program *program, const Instr *instr) {
-    AUTO_FREE DType *types = calloc((size_t)instr->out_count + 1, sizeof *types);
-    if (!types)
-        return status_no_memory();
-    for (int i = 0; i < instr->out_count; i++)
-        types[i] = instr->out[i]->tensor.dtype;
-    Instr *moved = NULL;
-    TRY(program_insert(program, instr->loop, *instr, types, &moved));
-    for (int i = 0; i < instr->out_count; i++) {
-        moved->out[i]->tensor.shape = instr->out[i]->tensor.shape;
-        program_replace(program, instr->out[i], moved->out[i]);
-    }
-    return NULL;
-}
-
 // The `get_row_op` that gives the value, if a counter of `loop` takes it from an earlier tensor.
 static const Instr *counted_row(const Value *value, const Instr *loop) {
     const Instr *get = value->producer;
@@ -154,7 +139,7 @@ static Status *visit(void *context, Instr *instr) {
     if (!is_in_body(instr))
         return NULL;
     if (is_invariant(instr))
-        return hoist_invariant(program, instr);
+        return move_before(program, instr, instr->loop);
     if (instr->out_count != 1 || !is_float(instr->out[0]))
         return NULL;
     if (has_type(instr, "MatMul"))

@@ -1,9 +1,17 @@
 #include "runtime/passes/outline.h"
 
 #include "base/util.h"
+#include "runtime/loop_ops.h"
 #include "runtime/parts.h"
 #include "runtime/passes/batch_axis.h"
 #include "runtime/passes/rewrite.h"
+
+// What stands for a value in an inner program.
+typedef struct Likeness {
+    const Program *inner; // the rest is of no other
+    Value *cut;
+    Value *whole;
+} Likeness;
 
 typedef struct Outline {
     const Stretch *stretch;
@@ -15,6 +23,26 @@ typedef struct Outline {
     int in_count;
     int out_count;
 } Outline;
+
+Status *stretch_init(Stretch *stretch, Program *program) {
+    *stretch = (Stretch){
+        .program = program,
+        .members = calloc(program->instr_count + 1, sizeof(Instr *)),
+        .is_fetched = calloc(program->value_count, sizeof(bool)),
+        .likenesses = calloc(program->value_count, sizeof(Likeness)),
+    };
+    if (!stretch->members || !stretch->is_fetched || !stretch->likenesses)
+        return status_no_memory();
+    for (int i = 0; i < program->fetch_count; i++)
+        stretch->is_fetched[program->fetches[i].value->id] = true;
+    return NULL;
+}
+
+void stretch_done(Stretch *stretch) {
+    free(stretch->members);
+    free(stretch->is_fetched);
+    free(stretch->likenesses);
+}
 
 static Instr *last_member(const Stretch *stretch) {
     return stretch->members[stretch->count - 1];
@@ -184,7 +212,7 @@ static Status *outline_init(Outline *outline) {
     outline->recipe = arena_copy(&program->lasting, &recipe, 1, sizeof recipe);
     TRY(program_add_inner(program, outline->recipe, &outline->inner));
     outline->inner->feeds = arena_alloc(&program->arena, inputs + outputs, sizeof(Value *));
-    outline->in = arena_alloc(&program->arena, inputs, sizeof(Value *));
+    outline->in = arena_alloc(&program->arena, inputs + outputs + 1, sizeof(Value *));
     outline->given = arena_alloc(&program->arena, outputs, sizeof(Value *));
     outline->out_types = arena_alloc(&program->arena, outputs, sizeof(DType));
     bool has_room = recipe.is_cut && recipe.results && outline->recipe && outline->inner->feeds &&
@@ -192,17 +220,23 @@ static Status *outline_init(Outline *outline) {
     return has_room ? NULL : status_no_memory();
 }
 
-Status *outline_stretch(const Stretch *stretch) {
-    Program *program = stretch->program;
-    Outline outline = {stretch};
-    TRY(outline_init(&outline));
+static Status *make_inner_program(Outline *outline) {
+    const Stretch *stretch = outline->stretch;
+    TRY(outline_init(outline));
     for (int i = 0; i < stretch->count; i++)
-        TRY(copy_member(&outline, stretch->members[i]));
+        TRY(copy_member(outline, stretch->members[i]));
     for (int i = 0; i < stretch->count; i++)
         for (int k = 0; k < stretch->members[i]->out_count; k++)
             if (stretch_gives(stretch, stretch->members[i]->out[k]))
-                TRY(give_out(&outline, stretch->members[i]->out[k]));
+                TRY(give_out(outline, stretch->members[i]->out[k]));
+    outline->recipe->input_count = outline->in_count;
+    return NULL;
+}
 
+Status *outline_stretch(const Stretch *stretch) {
+    Program *program = stretch->program;
+    Outline outline = {stretch};
+    TRY(make_inner_program(&outline));
     Instr wanted = {.in = outline.in, .in_count = outline.in_count, .out_count = outline.out_count};
     Instr *parts = NULL;
     TRY(parts_new(outline.recipe, &program->lasting, &wanted.op));
@@ -210,4 +244,21 @@ Status *outline_stretch(const Stretch *stretch) {
     for (int i = 0; i < outline.out_count; i++)
         program_replace(program, outline.given[i], parts->out[i]);
     return NULL;
+}
+
+Status *outline_into_loop(const Stretch *stretch, const Instr *first_read) {
+    Program *program = stretch->program;
+    Outline outline = {stretch};
+    TRY(make_inner_program(&outline));
+    for (int i = 0; i < outline.out_count; i++) {
+        Value *given = outline.given[i], **place = &outline.in[outline.in_count++];
+        Instr blank = {&blank_op};
+        TRY(set_attr(program, &blank.attrs, "shape", ATTR_SHAPE, shape_of(given), sizeof(Shape)));
+        TRY(insert_instr(program, first_read->loop, blank, given->tensor.dtype, place));
+        program_replace(program, given, *place);
+    }
+    outline.in[outline.in_count++] = first_read->in[1];
+    Instr wanted = {.in = outline.in, .in_count = outline.in_count, .has_effects = true};
+    TRY(parts_new_when_due(outline.recipe, &program->lasting, &wanted.op));
+    return program_insert(program, first_read, wanted, NULL, &(Instr *){NULL});
 }

@@ -12,16 +12,13 @@ typedef struct Stretch {
     int64_t part;
     bool is_spread;
     // By value id, and kept from one stretch to the next.
-    const bool *is_fetched;
+    bool *is_fetched;
     struct Likeness *likenesses;
 } Stretch;
 
-// What stands for a value in the inner program.
-typedef struct Likeness {
-    const Program *inner; // the rest is of no other
-    Value *cut;
-    Value *whole;
-} Likeness;
+// With room for any members. Call stretch_done even after a failure.
+Status *stretch_init(Stretch *stretch, Program *program);
+void stretch_done(Stretch *stretch);
 
 // Whether something else than the members needs that result of theirs.
 bool stretch_gives(const Stretch *stretch, const Value *value);
@@ -29,3 +26,6 @@ bool stretch_gives(const Stretch *stretch, const Value *value);
 int64_t stretch_gives_count(const Stretch *stretch, const Value *value);
 
 Status *outline_stretch(const Stretch *stretch);
+// For a stretch whose results a loop reads, an item on each trip from `first_read` on. Each part is
+// then computed within the loop, when its first item is due.
+Status *outline_into_loop(const Stretch *stretch, const Instr *first_read);

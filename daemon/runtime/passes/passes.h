@@ -74,16 +74,9 @@ Status *fuse_attention(Program *program, const Cancel *cancel);
 // Marks the stacks and concatenations whose parts lie end to end, for runtime/storage.h.
 Status *join_in_place(Program *program, const Cancel *cancel);
 
+// Gives two neighbouring loops a thread each (runtime/strands.h).
+Status *overlap_loops(Program *program, const Cancel *cancel);
+
 // Gives a loop's carried values a place in the arena, which each trip overwrites. Such values
 // change behind their readers' backs, so this pass is the last.
 Status *pin_carried(Program *program, const Cancel *cancel);
-
-typedef enum Workload {
-    WORKLOAD_LIGHT,    // or it waits for a client, and so must hold no core
-    WORKLOAD_SERIAL,   // heavy, but in steps too small to split
-    WORKLOAD_PARALLEL, // enough to repay waking the team
-} Workload;
-
-Status *estimate_work(const Program *program, Workload *ret);
-// What that goes by, in arithmetic operations.
-Status *count_work(const Program *program, double *ret);

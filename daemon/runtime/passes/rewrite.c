@@ -226,6 +226,21 @@ Status *insert_copy(Program *program, const Instr *original, Instr copy, Instr *
     return insert_inferred(program, original, copy, dtypes, ret);
 }
 
+Status *move_before(Program *program, const Instr *instr, const Instr *anchor) {
+    AUTO_FREE DType *types = calloc((size_t)instr->out_count + 1, sizeof *types);
+    if (!types)
+        return status_no_memory();
+    for (int i = 0; i < instr->out_count; i++)
+        types[i] = instr->out[i]->tensor.dtype;
+    Instr *moved = NULL;
+    TRY(program_insert(program, anchor, *instr, types, &moved));
+    for (int i = 0; i < instr->out_count; i++) {
+        moved->out[i]->tensor.shape = instr->out[i]->tensor.shape;
+        program_replace(program, instr->out[i], moved->out[i]);
+    }
+    return NULL;
+}
+
 Status *insert_instr(Program *program, const Instr *anchor, Instr instr, DType dtype, Value **ret) {
     Instr *inserted = NULL;
     instr.out_count = 1;

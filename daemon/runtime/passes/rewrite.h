@@ -89,6 +89,8 @@ Status *insert_inferred(Program *program, const Instr *anchor, Instr instr, cons
                         Instr **ret);
 // The same for a changed copy of `original`, just before it, with outputs of the same dtypes.
 Status *insert_copy(Program *program, const Instr *original, Instr copy, Instr **ret);
+// Replaces an instruction that has no effects with a copy there.
+Status *move_before(Program *program, const Instr *instr, const Instr *anchor);
 // The same as insert_inferred for one output.
 Status *insert_instr(Program *program, const Instr *anchor, Instr instr, DType dtype, Value **ret);
 // The same for an op of `a`'s dtype with no attributes. `b` may be NULL.

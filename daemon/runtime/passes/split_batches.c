@@ -34,9 +34,7 @@ typedef struct Search {
 } Search;
 
 static void search_done(Search *search) {
-    free(search->stretch.members);
-    free((void *)search->stretch.is_fetched);
-    free(search->stretch.likenesses);
+    stretch_done(&search->stretch);
     free(search->is_member);
     free(search->links);
 }
@@ -229,20 +227,13 @@ static bool choose_part(Search *search) {
 
 Status *split_batches(Program *program, const Cancel *cancel) {
     int count = (int)program->instr_count;
-    bool *is_fetched = calloc(program->value_count, sizeof *is_fetched);
     CLEANUP(search_done)
-    Search search = {
-        {program, calloc((size_t)count + 1, sizeof(Instr *)), .is_fetched = is_fetched,
-         .likenesses = calloc(program->value_count, sizeof(Likeness))},
-        .is_member = calloc((size_t)count + 1, sizeof(bool)),
-        .links = calloc((size_t)count + 1, sizeof(ScoreLink)),
-    };
-    if (!search.stretch.members || !is_fetched || !search.stretch.likenesses || !search.is_member ||
-        !search.links)
+    Search search = {.is_member = calloc((size_t)count + 1, sizeof(bool)),
+                     .links = calloc((size_t)count + 1, sizeof(ScoreLink))};
+    if (!search.is_member || !search.links)
         return status_no_memory();
+    TRY(stretch_init(&search.stretch, program));
     find_score_chains(program, search.links);
-    for (int i = 0; i < program->fetch_count; i++)
-        is_fetched[program->fetches[i].value->id] = true;
     for (int first = 0; first < count;) {
         TRY(cancel_check(cancel));
         first = find_stretch(&search, first, count);
