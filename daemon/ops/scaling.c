@@ -4,20 +4,7 @@
 #include <math.h>
 
 #include "base/util.h"
-
-// Without their signs, floats are ordered as their bits are, and NaN is above them all.
-static float largest_magnitude(const float *numbers, int64_t count) {
-    int32_t largest = 0;
-    for (int64_t i = 0; i < count; i++) {
-        int32_t bits;
-        memcpy(&bits, &numbers[i], sizeof bits);
-        bits &= INT32_MAX;
-        largest = bits > largest ? bits : largest;
-    }
-    float magnitude;
-    memcpy(&magnitude, &largest, sizeof magnitude);
-    return magnitude;
-}
+#include "ops/math/magnitude.h"
 
 bool scaling_is_safe(const Scaling *scaling, const Tensor *weights) {
     double largest = largest_magnitude(weights->data, tensor_count(weights));

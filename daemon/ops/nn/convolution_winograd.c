@@ -1,14 +1,12 @@
 // Convolution by Winograd's method (winograd.h). Tiles of the input are spread over planes, each
 // plane is multiplied by its own matrix of weights, and the results are gathered into tiles.
 //
-// The method subtracts neighbouring pixels, which would smear an infinity or a NaN. So the direct
-// method takes over for such an input. That is rare, and keeps no packed weights of its own.
-#include <math.h>
-
+// The direct method takes over for an input that this one would spoil (winograd_survey.h). That is
+// rare, and keeps no packed weights of its own.
 #include "base/util.h"
 #include "ops/linalg/product.h"
-#include "ops/math/vector.h"
 #include "ops/nn/winograd.h"
+#include "ops/nn/winograd_survey.h"
 #include "ops/scaling.h"
 
 enum {
@@ -28,6 +26,7 @@ typedef struct Winograd {
     int chunks_at_once;
     Activator activator;
     size_t zeros_offset;
+    size_t peaks_offset;
     ThreadScratch chunks;
     Product product;
 } Winograd;
@@ -35,14 +34,6 @@ typedef struct Winograd {
 static bool suits(const Convolution *convolution) {
     return direct_convolution.suits(convolution) &&
            winograd_choose_tiling(convolution, &(Tiling){0});
-}
-
-// True unless a value is NaN, or so large that the transforms could overflow.
-VECTOR_CLONES static bool all_moderate(const float *values, int64_t count) {
-    int moderate = 1;
-    for (int64_t i = 0; i < count; i++)
-        moderate &= fabsf(values[i]) < 1e15F;
-    return moderate;
 }
 
 static Status *derive_planes(const Product *product, const Tensor *filter, Tensor *ret) {
@@ -99,8 +90,7 @@ static Status *keep_filter(Winograd *winograd, const Preparation *preparation) {
 static Status *prepare(const Convolution *convolution, void *state, Preparation *preparation) {
     Winograd *winograd = state;
     const Tensor *filter = preparation->in[CONVOLUTION_FILTER];
-    if (!input_packs_once(preparation, CONVOLUTION_FILTER) ||
-        !all_moderate(filter->data, tensor_count(filter)))
+    if (!input_packs_once(preparation, CONVOLUTION_FILTER) || !winograd_takes_filter(filter))
         return NULL;
     TRY(keep_filter(winograd, preparation));
     preparation->spent_inputs |= 1U << CONVOLUTION_FILTER;
@@ -113,6 +103,8 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     winograd->chunk_floats = winograd->tiling.planes * (plane_step(winograd, winograd->terms) +
                                                         plane_step(winograd, convolution->filters));
     TRY(scratch_reserve(preparation, channels, &winograd->zeros_offset));
+    int64_t pixels = convolution->window.batch * window_input_pixels(&convolution->window);
+    TRY(scratch_reserve(preparation, pixels, &winograd->peaks_offset));
     TRY(prepare_product(convolution, winograd, preparation));
     return thread_scratch_reserve(preparation, winograd->chunks_at_once, winograd->chunk_floats,
                                   &winograd->chunks);
@@ -275,17 +267,6 @@ static void convolve_chunks(void *context, int64_t begin, int64_t end) {
     }
 }
 
-typedef struct Survey {
-    const float *values;
-    atomic_bool moderate;
-} Survey;
-
-static void survey_range(void *context, int64_t begin, int64_t end) {
-    Survey *survey = context;
-    if (!all_moderate(survey->values + begin, end - begin))
-        survey->moderate = false;
-}
-
 static Status *run_directly(const Convolution *convolution, const Winograd *winograd, Call call) {
     const Tensor *in[FUSED_ADDEND + 1];
     memcpy(in, call.in, (size_t)call.in_count * sizeof(Tensor *));
@@ -331,11 +312,12 @@ static Status *convolve_all(Job *job) {
 
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
     const Winograd *winograd = state;
-    Survey survey = {call->in[0]->data, winograd->tiling.planes > 0};
-    if (survey.moderate)
-        TRY(parallel_for_cancellable(call->host->cancel, tensor_count(call->in[0]), 1, survey_range,
-                                     &survey));
-    if (!survey.moderate)
+    bool is_safe = false;
+    if (winograd->tiling.planes > 0)
+        TRY(winograd_takes_input(&convolution->window, call->in[0]->data,
+                                 scratch_at(call, winograd->peaks_offset), call->host->cancel,
+                                 &is_safe));
+    if (!is_safe)
         return run_directly(convolution, winograd, *call);
     int64_t channels = convolution->window.channels;
     memset(scratch_at(call, winograd->zeros_offset), 0, (size_t)channels * sizeof(float));

@@ -50,6 +50,25 @@ def infinities_stay_in_their_windows(draw: Draw) -> Cases:
             yield g.within(1e-3, 1e-3)
 
 
+def markers_stay_in_their_windows(draw: Draw) -> Cases:
+    """A huge value for missing data must not leak, by rounding, into the outputs before it."""
+    for marker in (-9999.0, 1e9):
+        for shape, taps, dilation, axis in (
+            ((2, 1, 400), (1, 3), 1, 2),
+            ((2, 1, 400), (1, 3), 5, 2),
+            ((1, 40, 40), (3, 3), 1, 1),
+            ((1, 40, 40), (3, 3), 1, 2),
+        ):
+            with graph(draw, f"{marker} from the middle of axis {axis}") as g:
+                valid = shape[axis] // 2 + 3 * dilation
+                places = tf.reshape(tf.range(shape[axis]), [-1] + [1] * (3 - axis))
+                x = tf.where(places < valid, _scrambled(varying(g, *shape, 64)), marker)
+                filters = _scrambled(weights(g, *taps, 64, 96)) / 16
+                y = tf.nn.conv2d(x, filters, 1, "VALID", dilations=[1, dilation])
+                g.run(digest(tf.gather(y, valid - 2 * dilation - 1, axis=axis)))
+            yield g.within(1e-4, 1e-4)
+
+
 def _scrambled(x: Tensor) -> Tensor:
     """Waves would nearly cancel in a long sum, and hide a tap that is out of place."""
     return tf.sin(x * 37)
