@@ -53,8 +53,8 @@ static double parts_cost(const Inference *inference) {
 static Status *prepare_parts(Preparation *preparation) {
     const PartsRecipe *recipe = preparation->op->data;
     int64_t floats = (int64_t)(workspace_memory_size(recipe->plan) / sizeof(float)) + 1;
-    return thread_scratch_reserve(preparation, recipe->is_spread ? preparation->threads : 1, floats,
-                                  preparation->state);
+    return thread_scratch_reserve(preparation, recipe->takes_one_thread ? preparation->threads : 1,
+                                  floats, preparation->state);
 }
 
 static void runners_free(void *local) {
@@ -143,21 +143,23 @@ static void run_parts(void *context, int64_t begin, int64_t end) {
     }
 }
 
-static Status *run_range(Call *call, int64_t begin, int64_t end) {
+static Status *begin_job(Call *call, Job *ret) {
     const PartsRecipe *recipe = call->op->data;
     const ThreadScratch *scratch = call->state;
     if (!*call->local)
         TRY(runners_new(recipe->plan, scratch->threads, call->local));
-    Job job = {call, *call->local, PTHREAD_MUTEX_INITIALIZER, end};
-    if (scratch->threads > 1 && begin == 0)
-        parallel_for(end, PART_COST, run_parts, &job);
-    else
-        run_parts(&job, begin, end);
-    return job.failure;
+    *ret = (Job){call, *call->local, PTHREAD_MUTEX_INITIALIZER, part_count(recipe)};
+    return NULL;
 }
 
 static Status *run_in_parts(Call *call) {
-    return run_range(call, 0, part_count(call->op->data));
+    Job job;
+    TRY(begin_job(call, &job));
+    if (job.runners->count > 1)
+        parallel_for(job.end, PART_COST, run_parts, &job);
+    else
+        run_parts(&job, 0, job.end);
+    return job.failure;
 }
 
 static Status *run_due_part(Call *call) {
@@ -166,7 +168,10 @@ static Status *run_due_part(Call *call) {
     if (item % recipe->part != 0 || item >= recipe->batch)
         return NULL;
     TRY(strand_await(call->host, min64(item + recipe->part, recipe->batch)));
-    return run_range(call, item / recipe->part, item / recipe->part + 1);
+    Job job;
+    TRY(begin_job(call, &job));
+    run_parts(&job, item / recipe->part, item / recipe->part + 1);
+    return job.failure;
 }
 
 static Status *new_op(Op op, const PartsRecipe *recipe, Arena *arena, const Op **ret) {

@@ -10,10 +10,10 @@
 // The first axis of every output, and of every input that is cut, is a multiple of the batch.
 typedef struct PartsRecipe {
     int64_t batch;
-    int64_t part;    // how many items; the last part overlaps the one before, to be as large
-    bool is_spread;  // each thread takes parts of its own, or else all share every part
-    bool *is_cut;    // by input; every part reads the whole of the others
-    Tensor *results; // what the outputs are like
+    int64_t part;          // how many items; the last part overlaps the one before, to be as large
+    bool takes_one_thread; // each part does, or else all threads share every part
+    bool *is_cut;          // by input; every part reads the whole of the others
+    Tensor *results;       // what the outputs are like
     int input_count;
     // Its feeds are the inputs, and then a place for each output, which it fills with `give_op`.
     Plan *plan;

@@ -101,7 +101,7 @@ static Status *assemble_inner(Plan *outer, Program *program, const Cancel *cance
     TRY(plan_new(&plan));
     plan->next_inner = outer->inner;
     outer->inner = program->recipe->plan = plan;
-    plan->threads = program->recipe->is_spread ? 1 : outer->threads;
+    plan->threads = program->recipe->takes_one_thread ? 1 : outer->threads;
     plan->resources = outer->resources;
     plan->weights = outer->weights;
     return assemble_plan(plan, program, cancel);

@@ -21,8 +21,9 @@ typedef struct Fork {
     alignas(CACHE_LINE) Cancel abandoned; // the second strand is, if the first fails
     Workspace *workspace;
     const Cancel *cancel;
-    int bounds[3];
+    int bounds[3]; // the places of the three ops that mark the strands
     Status *failures[2];
+    atomic_bool first_is_taken;
     atomic_bool second_runs;
 } Fork;
 
@@ -68,16 +69,17 @@ static void run_first(Fork *fork) {
         sched_yield();
 }
 
-// A thread takes the second only once another has the first, or it has finished that itself.
+static void run_second(Fork *fork) {
+    fork->second_runs = true;
+    fork->failures[1] = run_strand(fork, 1, &fork->abandoned);
+    fork->second_runs = false;
+}
+
+// They are taken in order, whichever thread comes, so the second never waits for one that none has.
 static void run_strands(void *context, int64_t begin, int64_t end) {
     Fork *fork = context;
-    if (begin == 0)
-        run_first(fork);
-    if (end == 2) {
-        fork->second_runs = true;
-        fork->failures[1] = run_strand(fork, 1, &fork->abandoned);
-        fork->second_runs = false;
-    }
+    for (int64_t i = begin; i < end; i++)
+        (atomic_exchange(&fork->first_is_taken, true) ? run_second : run_first)(fork);
 }
 
 // False if a step could not be prepared beforehand, since all such share their scratch memory.

@@ -204,6 +204,27 @@ START_TEST(an_absurd_batch_is_refused) {
 }
 END_TEST
 
+// Beside the other, each loop would keep all its 140 MB of results.
+START_TEST(long_loop_bodies_reuse_their_memory) {
+    Value x = feed(SHAPE(80000));
+    TF_Output ends[2];
+    for (int i = 0; i < 2; i++) {
+        TF_Output out[2];
+        TF_WhileParams loop = begin_loop(2 + 2 * i, OUTPUTS(integer(0), x.output));
+        loop.name = i ? "second" : "first";
+        for (int step = 0; step < 440; step++)
+            loop.body_outputs[1] =
+                op("ReverseV2", OUTPUTS(loop.body_outputs[1], integers(DIMS(0))));
+        end_loop(&loop, out);
+        ends[i] = out[1];
+    }
+    TF_Output y = op("Max", OUTPUTS(op("AddV2", ends, 2), integer(0)));
+    TF_Tensor *result = compute(y, x.output, noise(x.shape, 1, 0), NULL);
+    assert_floats(result, FLOATS(2), SCALAR);
+    TF_DeleteTensor(result);
+}
+END_TEST
+
 Suite *test_suite(void) {
     TCase *tcase = tcase_create("traps");
     tcase_add_checked_fixture(tcase, setup, building_teardown);
@@ -215,6 +236,7 @@ Suite *test_suite(void) {
     tcase_add_test(tcase, a_large_batch_needs_little_memory);
     tcase_add_loop_test(tcase, a_bad_index_in_a_large_batch_can_be_found, 0, 2);
     tcase_add_test(tcase, an_absurd_batch_is_refused);
+    tcase_add_test(tcase, long_loop_bodies_reuse_their_memory);
     Suite *suite = suite_create("optimizations");
     suite_add_tcase(suite, tcase);
     return suite;

@@ -6,7 +6,6 @@
 #include "runtime/strands.h"
 
 #define WORK_PER_ELEMENT 8.0 // read or written
-#define SPLITTABLE_WORK 8e5  // a step with less gains nothing from more threads
 #define MIN_SPLIT_SHARE 0.1  // of all the work, since the team waits through the rest
 #define HEAVY_WORK (TEAM_WORK / MIN_SPLIT_SHARE)
 

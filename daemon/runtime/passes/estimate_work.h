@@ -4,7 +4,8 @@
 #include "runtime/program.h"
 
 // Work is counted in arithmetic operations, of which a core does some 50 in a nanosecond.
-#define TEAM_WORK 1e7 // repays waking the team and then the caller, 20 to 100 µs in all
+#define SPLITTABLE_WORK 8e5 // a step with less gains nothing from more threads
+#define TEAM_WORK 1e7       // repays waking the team and then the caller, 20 to 100 µs in all
 #define ASSUMED_TRIPS 16.0
 
 typedef enum Workload {

@@ -205,7 +205,7 @@ static Status *outline_init(Outline *outline) {
     PartsRecipe recipe = {
         stretch->batch,
         stretch->part,
-        stretch->is_spread,
+        stretch->takes_one_thread,
         arena_alloc(&program->lasting, inputs, sizeof(bool)),
         arena_alloc(&program->lasting, outputs, sizeof(Tensor)),
     };

@@ -10,7 +10,7 @@ typedef struct Stretch {
     int count;
     int64_t batch;
     int64_t part;
-    bool is_spread;
+    bool takes_one_thread;
     // By value id, and kept from one stretch to the next.
     bool *is_fetched;
     struct Likeness *likenesses;

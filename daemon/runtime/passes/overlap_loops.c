@@ -18,7 +18,8 @@ enum {
     MIN_ROWS = 4 * LAG,
     // A larger step's weights overflow one core's cache, and it does better with the team.
     MAX_STEP_WORK = 1400000,
-    // Those layers lose the team, so the first loop must outweigh them.
+    MAX_STRAND_ELEMENTS = 1 << 18, // in all its results, since none reuses the memory of another
+    // The layers between lose the team, so the first loop must outweigh them.
     LOOP_PER_LAYERS = 2,
 };
 
@@ -58,22 +59,37 @@ static bool can_be_in_strand(const Instr *instr) {
             !instr_is(instr, OP_READS_STATE | OP_WRITES_STATE | OP_WAITS | OP_NAMES_RESOURCE));
 }
 
-// Or 0, if the loop is no job for one thread of two.
-static Status *count_loop_work(const Pair *pair, const Instr *loop, double *ret) {
-    double trips = ASSUMED_TRIPS, trip = 0;
-    *ret = 0;
+typedef struct Burden {
+    double work; // 0 if the loop is no job for a strand
+    bool knows_trips;
+    bool can_split; // so that it loses something with the team
+} Burden;
+
+static Status *weigh_loop(const Pair *pair, const Instr *loop, Burden *ret) {
+    double trips = ASSUMED_TRIPS, trip = 0, elements = 0;
+    *ret = (Burden){0};
     for (int i = loop->position; i < end_of(loop); i++) {
         const Instr *instr = instr_at(pair, i);
         double work = 0;
         TRY(count_instr_work(instr, &work));
         if (!can_be_in_strand(instr) || work > MAX_STEP_WORK)
             return NULL;
-        if (instr->op == &get_row_op)
+        if (instr->op == &get_row_op) {
             trips = (double)shape_of(instr->in[0])->dims[0];
+            ret->knows_trips = true;
+        }
+        for (int k = 0; k < instr->out_count; k++)
+            elements += (double)max64(shape_count(shape_of(instr->out[k])), 0);
+        ret->can_split = ret->can_split || work >= SPLITTABLE_WORK;
         trip += work;
     }
-    *ret = trips * trip;
+    ret->work = elements <= MAX_STRAND_ELEMENTS ? trips * trip : 0;
     return NULL;
+}
+
+static bool gains_beside(Burden loop, Burden other) {
+    bool is_matched = loop.knows_trips && other.knows_trips && loop.work <= 2 * other.work;
+    return loop.work >= TEAM_WORK && (!loop.can_split || is_matched);
 }
 
 // What depends on the first loop
@@ -161,19 +177,23 @@ static bool can_go_before(const Instr *instr) {
     return is_pure(instr) || (instr->op == &blank_op && !instr->has_effects);
 }
 
-// What stands between the loops leads to the second, or ends the first's strand, or goes before it.
+// What stands between the loops goes before the first, or leads to the second, or ends the first's
+// strand. False if it cannot.
+static bool find_place(Pair *pair, Instr *instr) {
+    if (instr->guard != pair->program->always)
+        return false;
+    if (!depends(pair, instr))
+        return can_go_before(instr);
+    return leads_to_second(pair, instr) ? try_to_add_layer(pair, instr) : can_be_in_strand(instr);
+}
+
+// Backward, since each layer that is added counts its uses of the earlier ones.
 static bool sort_out_between(Pair *pair) {
     Stretch *layers = &pair->layers;
     layers->count = 0;
-    for (int i = pair->second->position; i-- > end_of(pair->first);) {
-        Instr *instr = instr_at(pair, i);
-        if (instr->guard != pair->program->always)
+    for (int i = pair->second->position; i-- > end_of(pair->first);)
+        if (!find_place(pair, instr_at(pair, i)))
             return false;
-        if (!depends(pair, instr)          ? !can_go_before(instr)
-            : leads_to_second(pair, instr) ? !try_to_add_layer(pair, instr)
-                                           : !can_be_in_strand(instr))
-            return false;
-    }
     for (int i = 0, k = layers->count - 1; i < k; i++, k--) {
         Instr *later = layers->members[i];
         layers->members[i] = layers->members[k];
@@ -196,22 +216,23 @@ static bool gives_rows_in_order(const Pair *pair) {
 }
 
 static Status *judge_pair(Pair *pair, bool *ret_overlaps) {
-    double first = 0, second = 0, between = 0;
+    Burden first, second;
     *ret_overlaps = false;
-    TRY(count_loop_work(pair, pair->first, &first));
-    TRY(count_loop_work(pair, pair->second, &second));
-    if (first < TEAM_WORK || second < TEAM_WORK)
+    TRY(weigh_loop(pair, pair->first, &first));
+    TRY(weigh_loop(pair, pair->second, &second));
+    if (!gains_beside(first, second) || !gains_beside(second, first))
         return NULL;
     mark_descents(pair);
     if (!find_reads(pair) || !sort_out_between(pair) ||
         (pair->first_read && !gives_rows_in_order(pair)))
         return NULL;
+    double between = 0;
     for (int i = end_of(pair->first); i < pair->second->position; i++) {
         double work = 0;
         TRY(count_instr_work(instr_at(pair, i), &work));
         between += depends(pair, instr_at(pair, i)) ? work : 0;
     }
-    *ret_overlaps = LOOP_PER_LAYERS * between <= first;
+    *ret_overlaps = LOOP_PER_LAYERS * between <= first.work;
     return NULL;
 }
 
@@ -249,7 +270,7 @@ static Status *overlap(Pair *pair) {
         return NULL;
     TRY(insert_mark(pair, pair->first->partner, &announce_op));
     pair->layers.part = LAG;
-    pair->layers.is_spread = true;
+    pair->layers.takes_one_thread = true;
     return outline_into_loop(&pair->layers, pair->first_read);
 }
 

@@ -219,8 +219,8 @@ static bool choose_part(Search *search) {
     int64_t threads = stretch->program->max_threads;
     stretch->batch = search->limits.batch;
     stretch->part = part_for_one_thread(search, threads);
-    stretch->is_spread = stretch->part > 0;
-    if (!stretch->is_spread)
+    stretch->takes_one_thread = stretch->part > 0;
+    if (!stretch->takes_one_thread)
         stretch->part = part_for_team(search->limits, threads);
     return stretch->part > 0 && is_mostly_inside(search);
 }
