@@ -15,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 from contenders import Library, Service, duration
 
-# From the fed vector and a size, to the fetched tensor and its right value for a vector of ones.
+# From the fed tensor and a size, to the fetched tensor and its right value for a feed of ones.
 Builder = Callable[[Any, int], tuple[Any, Any]]
 WIDTH = 64
 
@@ -40,6 +40,13 @@ def elements(x: Any, count: int) -> tuple[Any, Any]:
     return tf.reduce_max(tf.nn.softmax(tf.transpose(square) * 2, 0)), np.float32(1 / WIDTH)
 
 
+def batch(x: Any, count: int) -> tuple[Any, Any]:
+    """Here the elements are fed, and go through three dense layers."""
+    for width in (128, 128, 10):
+        x = tf.nn.relu(x @ tf.fill([x.shape[1], width], 1 / x.shape[1]))
+    return tf.nn.softmax(x), np.full((count // WIDTH, 10), 0.1, np.float32)
+
+
 def trips(x: Any, count: int) -> tuple[Any, Any]:
     def step(i: Any, state: Any, states: Any) -> tuple[Any, Any, Any]:
         return i + 1, state + x, states.write(i, state)
@@ -50,15 +57,22 @@ def trips(x: Any, count: int) -> tuple[Any, Any]:
     return tf.reduce_max(states.stack()), np.float32(count)
 
 
-SIZES: dict[Builder, int] = {chain: 10_000, fan: 6_000, elements: 4_000_000, trips: 100_000}
+SIZES: dict[Builder, int] = {
+    chain: 10_000,
+    fan: 6_000,
+    elements: 4_000_000,
+    batch: 4_000_000,
+    trips: 100_000,
+}
 
 
 def write_case(folder: Path, build: Builder, size: int) -> None:
+    shape = [size // WIDTH, WIDTH] if build is batch else [WIDTH]
     with tf.Graph().as_default() as graph:
-        x = tf.compat.v1.placeholder(tf.float32, [WIDTH])
+        x = tf.compat.v1.placeholder(tf.float32, shape)
         y, expected = build(x, size)
     (folder / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    np.save(folder / "x.npy", np.ones(WIDTH, np.float32))
+    np.save(folder / "x.npy", np.ones(shape, np.float32))
     np.save(folder / "y.npy", expected)
     feed, fetch = {"tensor": x.name, "file": "x.npy"}, {"tensor": y.name, "file": "y.npy"}
     case = {"model": "model.pb", "feeds": [feed], "fetches": [fetch]}
