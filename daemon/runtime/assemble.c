@@ -22,6 +22,7 @@ typedef struct Assembly {
     int *slot_of;          // by value id
     Value **value_of;      // by slot
     int *step_of;          // by an instruction's position
+    bool has_forked;       // and not yet joined, as of the last step
 } Assembly;
 
 static void assembly_done(Assembly *assembly) {
@@ -65,8 +66,8 @@ static uint32_t expiring_inputs(const Assembly *assembly, const Instr *instr) {
 
 static Status *add_step(Assembly *assembly, const Instr *instr) {
     Plan *plan = assembly->plan;
-    const Step *last = plan->step_count > 0 ? &plan->steps[plan->step_count - 1] : NULL;
-    bool follows_fork = last && (last->op == &fork_op || last->is_in_strand);
+    if (instr->op == &fork_op || instr->op == &join_op)
+        assembly->has_forked = instr->op == &fork_op;
     assembly->step_of[instr->position] = plan->step_count;
     Step *step = &plan->steps[plan->step_count++];
     *step = (Step){
@@ -76,7 +77,7 @@ static Status *add_step(Assembly *assembly, const Instr *instr) {
         .attrs = instr->attrs,
         .guard = slot_for(assembly, instr->guard),
         .is_dynamic = !instr_is_static(instr),
-        .is_in_strand = follows_fork && instr->op != &join_op,
+        .is_in_strand = assembly->has_forked,
         .expiring_inputs = expiring_inputs(assembly, instr),
         .loop = instr->op == &repeat_op ? assembly->step_of[instr->partner->position] : 0,
     };

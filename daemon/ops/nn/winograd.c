@@ -132,8 +132,9 @@ static Mix find_mix(const Tensor *filter, const int *sizes, int plane, int64_t g
 
 Status *winograd_spread_filter(const Tensor *filter, int planes, Tensor *ret) {
     const int *sizes = tile_sizes[0];
-    for (size_t i = 1; planes_for(sizes) != planes; i++)
-        sizes = tile_sizes[i];
+    for (size_t i = 1; i < COUNT_OF(tile_sizes); i++)
+        if (planes_for(tile_sizes[i]) == planes)
+            sizes = tile_sizes[i];
     const Shape *shape = &filter->shape;
     int64_t matrix = shape_dim(shape, -2) * shape_dim(shape, -1);
     int64_t groups = shape_product(shape, 0, shape->rank - 4) *

@@ -115,7 +115,7 @@ def layers(draw: Draw) -> Cases:
         yield _case(draw, name, layer)
 
 
-def _product(flips: tuple[bool, bool], sides: str, g: GraphCase, x: Tensor) -> Tensor:
+def _product(flips: tuple[bool, ...], sides: str, g: GraphCase, x: Tensor) -> Tensor:
     operands = {"x": x, "w": weights(g, N, N), "s": varying(g, 1, N, N), "r": x[:, 0]}
     return tf.matmul(operands[sides[0]], operands[sides[1]], *flips)
 
