@@ -347,7 +347,7 @@ static Outcome run_without(const char *skipped, bool has_team) {
     ck_assert_int_eq(setenv("TFD_SKIP_PASSES", skipped, true), 0);
     CLEANUP(tensor_done) Tensor x = {0};
     must(tensor_new(DT_FLOAT, &tensor_named("x")->shape, &x));
-    for (int i = 0; i < tensor_count(&x); i++)
+    for (int64_t i = 0; i < tensor_count(&x); i++)
         ((float *)x.data)[i] = sinf((float)(i * i % 9973));
     Planner planner = {graph};
     must(resources_new(&planner.resources));
