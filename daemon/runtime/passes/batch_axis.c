@@ -1,7 +1,6 @@
 #include "runtime/passes/batch_axis.h"
 
 #include "base/util.h"
-#include "ops/array/rearrange.h"
 #include "ops/fused.h"
 #include "ops/nn/expansion.h"
 #include "runtime/passes/permutation.h"
@@ -183,18 +182,8 @@ static bool spares_first_axis(const Value *axes, int rank) {
 
 // With a positive step, whatever bounds take every row do the same of fewer.
 static bool takes_every_row(const Instr *slice) {
-    if (!is_fixed(slice))
-        return false;
-    const Tensor *in[4];
-    for (int i = 0; i < slice->in_count; i++)
-        in[i] = &slice->in[i]->tensor;
-    const View whole = view_of(shape_of(slice->in[0]));
-    View view = whole;
-    const Rearrangement *rearrangement = slice->op->data;
-    Status *error = rearrangement->select(
-        &(Inference){slice->op, &slice->attrs, in, .in_count = slice->in_count}, &view);
-    status_free(error);
-    return !error && view.rank > 0 && view.dims[0] == whole.dims[0] &&
+    View view, whole = view_of(shape_of(slice->in[0]));
+    return read_slice(slice, &view) && view.rank > 0 && view.dims[0] == whole.dims[0] &&
            view.strides[0] == whole.strides[0];
 }
 

@@ -1,7 +1,6 @@
 // One forward walk gathers instructions into groups. A group will run where its last member stands,
 // so it is open to new members only until something outside it needs one of its results.
 #include "base/util.h"
-#include "ops/array/rearrange.h"
 #include "ops/math/pointwise.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/rewrite.h"
@@ -210,18 +209,10 @@ static Value *view_split_part(const Value *part, View *ret) {
 // The same for a slice, unless it adds or drops axes.
 static Value *view_slice_part(Value *part, View *ret) {
     const Instr *slice = part->producer;
-    if ((!has_type(slice, "Slice") && !has_type(slice, "StridedSlice")) || !is_fixed(slice))
+    if (!read_slice(slice, ret))
         return NULL;
-    const Tensor *in[4];
-    for (int i = 0; i < slice->in_count; i++)
-        in[i] = &value_resolve(slice->in[i])->tensor;
-    const Rearrangement *rearrangement = slice->op->data;
-    *ret = view_of(shape_of(slice->in[0]));
-    Status *error = rearrangement->select(
-        &(Inference){slice->op, &slice->attrs, in, .in_count = slice->in_count}, ret);
-    status_free(error);
     const Shape *shape = shape_of(part);
-    bool keeps_axes = !error && ret->rank == shape->rank &&
+    bool keeps_axes = ret->rank == shape->rank &&
                       memcmp(ret->dims, shape->dims, (size_t)ret->rank * sizeof(int64_t)) == 0;
     return keeps_axes ? slice->in[0] : NULL;
 }

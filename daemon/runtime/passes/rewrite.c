@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/util.h"
+#include "ops/array/rearrange.h"
 #include "ops/array/strided.h"
 #include "ops/fused.h"
 #include "ops/kernel.h"
@@ -105,6 +106,18 @@ static bool succeeds(Status *status) {
     bool is_ok = !status;
     status_free(status);
     return is_ok;
+}
+
+bool read_slice(const Instr *instr, View *ret) {
+    if ((!has_type(instr, "Slice") && !has_type(instr, "StridedSlice")) || !is_fixed(instr))
+        return false;
+    const Tensor *in[4];
+    for (int i = 0; i < instr->in_count; i++)
+        in[i] = &value_resolve(instr->in[i])->tensor;
+    const Rearrangement *rearrangement = instr->op->data;
+    *ret = view_of(shape_of(instr->in[0]));
+    return succeeds(rearrangement->select(
+        &(Inference){instr->op, &instr->attrs, in, .in_count = instr->in_count}, ret));
 }
 
 bool read_convolution(const Instr *instr, Convolution *ret) {

@@ -4,6 +4,7 @@
 // outputs for the old with program_replace, and leaves the old for the next prune to drop.
 #pragma once
 
+#include "ops/array/view.h"
 #include "ops/nn/convolution.h"
 #include "runtime/program.h"
 
@@ -49,6 +50,8 @@ bool is_reshape(const Instr *instr);
 // Each element of its output follows from the same one of its inputs, as NumPy broadcasts them.
 bool is_elementwise(const Instr *instr);
 bool has_channels_last(const Instr *instr);
+// For a fixed slice of either kind: where its output lies in its input. `instr` may be NULL.
+bool read_slice(const Instr *instr, View *ret);
 // For a convolution of images: whether its shapes are known, and its input is not empty.
 bool read_convolution(const Instr *instr, Convolution *ret);
 // The same, if it is a fused one of that type.
