@@ -14,6 +14,10 @@
 #define FUSED_VOLUME_CONV "FusedConv3D"             // NDHWC
 #define FUSED_DEPTHWISE_CONV "FusedDepthwiseConv2D" // NHWC; may have explicit padding
 #define FUSED_MATMUL "FusedMatMul"
+#define FUSED_TRANSPOSED_CONV "FusedTransposedConv" // images or volumes, with their channels last
+
+// A list attribute of FUSED_TRANSPOSED_CONV: the output's sizes between its batch and its channels.
+#define FUSED_OUTPUT_SIZES "output_sizes"
 
 enum FusedInput {
     FUSED_X,

@@ -26,7 +26,7 @@ Status *scaling_apply(const Scaling *scaling, const Tensor *weights, Tensor *ret
     while (source < end && run == 1)
         for (int64_t c = 0; c < channels; c++)
             *target++ = (float)(*source++ * scaling->factors[c]);
-    for (int64_t c = 0; source < end; c++)
+    for (int64_t c = 0; source < end; c = (c + 1) % channels)
         for (int64_t i = 0; i < run; i++)
             *target++ = (float)(*source++ * scaling->factors[c]);
     return NULL;

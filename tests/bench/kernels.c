@@ -85,6 +85,12 @@ static const Sample samples[] = {
     {"other transposed", TRANSPOSED, 32, 64, 128, NONE, false, 4, 2, 1},
     {"other transposed", TRANSPOSED, 28, 64, 64, NONE, false, 3, 1, 1},
     {"other transposed", TRANSPOSED, 64, 3, 64, NONE, false, 4, 2, 1},
+    {"other transposed", TRANSPOSED, 128, 8, 32, NONE, false, 3, 2, 1},
+    {"other transposed", TRANSPOSED, 128, 12, 32, NONE, false, 4, 2, 1},
+    {"other transposed", TRANSPOSED, 128, 16, 32, NONE, false, 2, 2, 1},
+    {"other transposed", TRANSPOSED, 64, 64, 128, NONE, false, 3, 2, 1},
+    {"other transposed", TRANSPOSED, 64, 21, 21, NONE, false, 16, 8, 1},
+    {"other transposed", TRANSPOSED, 8, 256, 512, NONE, false, 4, 2, 1},
     {"encoder project", DENSE, 128, 384, 384, NONE, true},
     {"encoder widen", DENSE, 128, 384, 1536, NONE},
     {"encoder narrow", DENSE, 128, 1536, 384, NONE, true},
@@ -101,8 +107,8 @@ static const Sample samples[] = {
     {"mlp", DENSE, 32, 512, 512, NONE},
 };
 
-static const char *const methods[] = {"onednn",   "direct",     "depthwise",
-                                      "winograd", "transposed", "narrow"};
+static const char *const methods[] = {"onednn",     "direct", "depthwise", "winograd",
+                                      "transposed", "narrow", "phased"};
 
 typedef struct Node {
     const Op *op;

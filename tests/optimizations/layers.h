@@ -24,6 +24,7 @@ Value downsampling(Value x);
 Value expansion(Value x);
 Value dilated(Value x);
 Value volume_convolution(Value x);
+Value transposed_convolution(Value x);
 Value channels_first(Value x);
 Value attention(Value x);
 Value any_einsum(Value x);

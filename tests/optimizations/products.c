@@ -264,6 +264,23 @@ Value dilated(Value x) {
     return epilogue((Value){op("BatchToSpaceND", OUTPUTS(phases, block, margins)), shape});
 }
 
+Value transposed_convolution(Value x) {
+    x = as_image(x);
+    int64_t stride = count_of(with_last(x.shape, 1)) > 200 ? 1 : 1 + below(3), size = 1 + below(4);
+    bool is_valid = one_in(2);
+    Shape shape = with_last(x.shape, any_channels());
+    for (int axis = 1; axis <= 2; axis++)
+        shape.dims[axis] =
+            (shape.dims[axis] - 1) * stride + (is_valid ? size : 1) + below((int)stride);
+    Value filter =
+        weights(SHAPE(size, size, last_of(shape), last_of(x.shape)), size * last_of(x.shape));
+    TF_OperationDescription *description =
+        begin("Conv2DBackpropInput", OUTPUTS(integers(shape.dims, 4), filter.output, x.output));
+    set_text(description, "padding", is_valid ? "VALID" : "SAME");
+    TF_SetAttrIntList(description, "strides", DIMS(1, stride, stride, 1));
+    return epilogue((Value){finish(description), shape});
+}
+
 Value volume_convolution(Value x) {
     x = fit(x, SHAPE(1 + below(2), 1 + below(6), 1 + below(8), 1 + below(8), any_channels()));
     Shape filter = SHAPE(1 + below(3), 3, 1 + below(3), last_of(x.shape), any_channels());
@@ -311,10 +328,13 @@ static Value enlarge_planes(Value x) {
 }
 
 static Value pool_planes(Value x) {
+    bool takes_largest = one_in(2);
     TF_OperationDescription *description =
-        begin(one_in(2) ? "MaxPool" : "AvgPool", OUTPUTS(x.output));
+        begin(takes_largest ? "MaxPool" : "AvgPool", OUTPUTS(x.output));
     TF_SetAttrIntList(description, "ksize", DIMS(1, 1, 2, 3));
-    return slide(description, x.shape, x.shape.dims[1]);
+    x = slide(description, x.shape, x.shape.dims[1]);
+    // A window of NaNs gives the lowest float, next to which a sum's overflow depends on its order.
+    return takes_largest ? binary("Maximum", x, scalar(-100)) : x;
 }
 
 static Value shift_planes(Value x) {

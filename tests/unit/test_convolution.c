@@ -99,7 +99,7 @@ static const Case cases[] = {
 };
 
 static const char *const methods[] = {"direct",     "depthwise", "winograd", "narrow",
-                                      "transposed", "onednn",    "plain"};
+                                      "transposed", "phased",    "onednn",   "plain"};
 
 static const float alpha = 0.25F;
 
@@ -442,7 +442,40 @@ START_TEST(transposed_convolution_agrees_across_layouts) {
 }
 END_TEST
 
-// Nor have they NCHW for these.
+// These describe the forward convolution, so the output has `channels`.
+static const Case transposed_cases[] = {
+    // Phases of equal taps and of unequal, in one block of rows and in several.
+    {"phased", 1, 8, 8, 40, 4, 24, 1, 2, 1, ACTIVATION_RELU, true},
+    {"phased", 2, 27, 29, 17, 3, 9, 1, 2, 1, ACTIVATION_TANH, true},
+    {"phased", 1, 20, 14, 16, 2, 70, 1, 2, 1, ACTIVATION_NONE},
+    {"phased", 1, 13, 11, 5, 7, 3, 1, 3, 1, ACTIVATION_LEAKY_RELU},
+    {"phased", 3, 6, 5, 9, 3, 1, 1, 1, 1, ACTIVATION_RELU6},
+    // An output so small that it lacks some phases.
+    {"phased", 2, 1, 3, 8, 8, 6, 1, 4, 1, ACTIVATION_ELU},
+    // Pixels that no tap reaches, and a dilated filter in several chunks.
+    {"transposed", 1, 9, 10, 8, 2, 6, 1, 3, 1, ACTIVATION_SIGMOID},
+    {"transposed", 3, 41, 37, 33, 3, 4, 1, 1, 2, ACTIVATION_RELU, true},
+};
+
+START_TEST(fused_transposed_convolution_agrees_with_its_parts) {
+    const Case *c = &transposed_cases[_i];
+    Node node = {.in_count = 3};
+    set_geometry(&node, c, false);
+    Shape shape = input_shape(c);
+    Tensor *source = random_tensor(&node, output_shape(c), 4);
+    node.in[0] = sizes_of(&node, &shape);
+    node.in[1] = random_filter(&node, c);
+    node.in[2] = c->poisoned ? poisoned(source) : source;
+    Tensor *expected = run_in_double(&node, "Conv2DBackpropInput", shape);
+
+    node.in[FUSED_X] = source;
+    set_attr(&node, (Attr){FUSED_OUTPUT_SIZES, ATTR_INT, true, 2}, shape.dims + 1, sizeof(int64_t));
+    fuse(&node, c->activation, expected);
+    check_methods(&node, FUSED_TRANSPOSED_CONV, c->method, expected);
+}
+END_TEST
+
+// TensorFlow's Eigen kernels have no NCHW for these.
 START_TEST(windows_agree_across_layouts) {
     static const char *const names[] = {"Conv2D", "MaxPool", "AvgPool"};
     const Case *c = &cases[_i];
@@ -569,6 +602,8 @@ Suite *test_suite(void) {
     tcase_add_loop_test(all, fused_convolution_agrees_with_its_parts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, expansion_agrees_with_its_parts, 0, COUNT_OF(expansions));
     tcase_add_loop_test(all, transposed_convolution_agrees_across_layouts, 0, COUNT_OF(cases));
+    tcase_add_loop_test(all, fused_transposed_convolution_agrees_with_its_parts, 0,
+                        COUNT_OF(transposed_cases));
     tcase_add_loop_test(all, windows_agree_across_layouts, 0, COUNT_OF(cases));
     tcase_add_loop_test(all, products_agree_with_their_definition, 0, 4 * COUNT_OF(products));
     tcase_add_loop_test(all, vast_work_stays_cancellable, 0, 2);

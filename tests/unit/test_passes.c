@@ -221,6 +221,14 @@ static const char turned_once[] =
     OP("product", "MatMul", "'x', 'w'") OP("squashed", "Tanh", "'product'")
     OP("turned", "Transpose", "'squashed', 'swap'") OP("y", "Tile", "'turned', 'twice'");
 
+static const char transposed_layer[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(3) DIM(4) DIM(2)) INTS("sizes", 4, "1, 6, 7, 16")
+    WEIGHTS("w", DIM(3) DIM(3) DIM(16) DIM(2)) WEIGHTS("b", DIM(16))
+    OP_WITH("product", "Conv2DBackpropInput", "'sizes', 'w', 'x'",
+            ATTR("strides", "list { i: [1, 2, 2, 1] }") ATTR("padding", "s: 'SAME'"))
+    OP("scaled", "Mul", "'product', 'b'") OP("biased", "BiasAdd", "'scaled', 'b'")
+    OP("y", "Relu", "'biased'");
+
 // Two gates read the same phases of a sequence.
 #define OF_PHASES(name, weights)                                                                   \
     OP_WITH(name "_rows", "Conv2D", "'rows', '" weights "'",                                       \
@@ -282,6 +290,7 @@ static const struct {
     {turned_once, "FusedMatMul Transpose Tile"},
     {dilated_gates, "Reshape FusedConv2D Reshape FusedConv2D Mul"},
     {volume_layer, "FusedConv3D"},
+    {transposed_layer, "FusedTransposedConv"},
     {heads_last, "Einsum Transpose"},
 };
 

@@ -52,6 +52,18 @@ void activator_apply(const Activator *activator, float *values, int64_t count) {
     }
 }
 
+VECTOR_CLONES void epilogue_start_rows(Epilogue epilogue, int64_t channels, float *out,
+                                       int64_t first, int64_t end) {
+    size_t size = (size_t)((end - first) * channels) * sizeof *out;
+    if (!epilogue.addend)
+        memset(out + first * channels, 0, size);
+    else if (epilogue.addend != out)
+        memcpy(out + first * channels, epilogue.addend + first * channels, size);
+    for (int64_t row = first; epilogue.bias && row < end; row++)
+        for (int64_t i = 0; i < channels; i++)
+            out[row * channels + i] += epilogue.bias[i];
+}
+
 Status *epilogue_check(const Inference *inference) {
     Shape *output = &inference->out[0]->shape;
     Shape channels = shape_vector(shape_dim(output, -1));

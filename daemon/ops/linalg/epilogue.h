@@ -40,6 +40,10 @@ static inline Epilogue epilogue_of_fused_call(const Call *call) {
                       call->in_count > FUSED_ADDEND ? call->in[FUSED_ADDEND]->data : NULL};
 }
 
+// Sets some rows of an output to their bias and addend, for a kernel that then adds to them.
+void epilogue_start_rows(Epilogue epilogue, int64_t channels, float *out, int64_t first,
+                         int64_t end);
+
 // Checks a fused op's bias and addend against the shape inferred for its output.
 Status *epilogue_check(const Inference *inference);
 

@@ -115,6 +115,10 @@ static Status *pack(Job *job, const Cancel *cancel) {
                                     4 * panel_size, pack_panels, job);
 }
 
+static const float *right_operand(const Product *product, const Tensor *input) {
+    return (const float *)input->data + product->right_start;
+}
+
 typedef struct Packer {
     const Product *product;
     const Cancel *cancel;
@@ -128,7 +132,8 @@ static Status *pack_constant(void *context, const Tensor *source, void *target) 
         TRY(product->derive(product, source, &derived));
         source = &derived;
     }
-    return pack(&(Job){product, .right = source->data, .packed = target}, packer->cancel);
+    return pack(&(Job){product, .right = right_operand(product, source), .packed = target},
+                packer->cancel);
 }
 
 // Appends what `walk` says of the right operand, leaving out how the other arrays split its axes.
@@ -148,9 +153,9 @@ static int64_t *describe_right(const Walk *walk, int64_t *key) {
 
 static Status *pack_once(Product *product, Preparation *preparation, int64_t count) {
     const Contraction *c = &product->contraction;
-    int64_t key[2 + 3 * (2 * MAX_RANK + 1)] = {product->microkernels->panel_width,
-                                               (intptr_t)product->derive};
-    int64_t *end = describe_right(&c->batches, key + 2);
+    int64_t key[3 + 3 * (2 * MAX_RANK + 1)] = {product->microkernels->panel_width,
+                                               product->right_start, (intptr_t)product->derive};
+    int64_t *end = describe_right(&c->batches, key + 3);
     end = describe_right(&c->depth, describe_right(&c->columns, end));
     Packing packing = {key, (size_t)(end - key) * sizeof *key, 0, pack_constant,
                        &(Packer){product, preparation->cancel}};
@@ -378,27 +383,41 @@ static bool is_single_row(const Product *product) {
            c->depth.axes[0].step.left == 1;
 }
 
-static Job job_for(const Product *product, const Call *call) {
+static Job job_for(const Product *product, const Call *call, const float *left, Epilogue epilogue,
+                   float *out) {
     if (product->packed)
-        return (Job){product, .packed = product->packed->data};
-    return (Job){product, .right = call->in[product->right_input]->data,
-                 .packed = product->packs ? scratch_at(call, product->scratch_offset) : NULL};
+        return (Job){product, left, NULL, product->packed->data, out, epilogue};
+    return (Job){product,
+                 left,
+                 right_operand(product, call->in[product->right_input]),
+                 product->packs ? scratch_at(call, product->scratch_offset) : NULL,
+                 out,
+                 epilogue};
 }
 
 Status *product_pack(const Product *product, const Call *call) {
     if (product->packed || !product->packs)
         return NULL;
-    Job job = job_for(product, call);
+    Job job = job_for(product, call, NULL, (Epilogue){0}, NULL);
     return pack(&job, call->host->cancel);
+}
+
+void product_run_items(const Product *product, const Call *call, const float *left,
+                       Epilogue epilogue, float *out, int64_t begin, int64_t end) {
+    Job job = job_for(product, call, left, epilogue, out);
+    multiply_items(&job, begin, end);
+}
+
+double product_item_cost(const Product *product) {
+    const Contraction *c = &product->contraction;
+    return 2 * (double)min64(product->block_rows, c->rows.count) * (double)c->depth.count *
+           product->microkernels->panel_width / FLOPS_PER_COST;
 }
 
 Status *product_run_packed(const Product *product, const Call *call, const float *left,
                            Epilogue epilogue, float *out) {
     const Contraction *c = &product->contraction;
-    Job job = job_for(product, call);
-    job.left = left;
-    job.out = out;
-    job.epilogue = epilogue;
+    Job job = job_for(product, call, left, epilogue, out);
     if (is_single_row(product)) {
         // Each weight is read for one multiply-add, which takes twice as long as it would in a
         // tile.
@@ -407,11 +426,9 @@ Status *product_run_packed(const Product *product, const Call *call, const float
                                         4 * (double)(c->depth.count * width) / FLOPS_PER_COST,
                                         multiply_row_groups, &job);
     }
-    double item_flops = 2 * (double)min64(product->block_rows, c->rows.count) *
-                        (double)c->depth.count * product->microkernels->panel_width;
     return parallel_for_cancellable(call->host->cancel,
                                     c->batches.count * product->row_blocks * product->panels,
-                                    item_flops / FLOPS_PER_COST, multiply_items, &job);
+                                    product_item_cost(product), multiply_items, &job);
 }
 
 Status *product_run(const Product *product, const Call *call, const float *left, Epilogue epilogue,

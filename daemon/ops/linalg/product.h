@@ -27,6 +27,7 @@ struct Product {
     int64_t row_blocks;
     int64_t block_depth;
     Contraction contraction;
+    int64_t right_start;    // where the right operand begins, in its input
     DeriveFunction *derive; // optional; called only if its result is not packed already
 };
 
@@ -36,7 +37,7 @@ static inline bool product_is_slight(int64_t rows, double flops) {
     return rows <= TILE_ROWS || flops < 1 << 18;
 }
 
-// `product->contraction` and `derive` are set already. The right operand is the op's input
+// The contraction and what follows it are set already. The right operand is the op's input
 // `right_input`.
 Status *product_prepare(Product *product, Preparation *preparation, int right_input);
 
@@ -48,6 +49,12 @@ Status *product_run(const Product *product, const Call *call, const float *left,
 Status *product_pack(const Product *product, const Call *call);
 Status *product_run_packed(const Product *product, const Call *call, const float *left,
                            Epilogue epilogue, float *out);
+
+// For a kernel that shares out several products at once: product_run_packed, on the calling thread,
+// for some *items*. Those count through batches, blocks of rows and panels.
+void product_run_items(const Product *product, const Call *call, const float *left,
+                       Epilogue epilogue, float *out, int64_t begin, int64_t end);
+double product_item_cost(const Product *product);
 
 // For a kernel that shares out its own work: a product of one batch, on the calling thread.
 // Preparing it gives the floats that its packed right operand takes.

@@ -69,7 +69,7 @@ static Status *read_groups(const Description *description, Convolution *convolut
 static Status *read_convolution(const Description *description, Convolution *ret) {
     const Kind *kind = description->kind;
     int rank = kind->rank ? kind->rank : description->filter->rank - 2;
-    int64_t batch_rank = kind->rank ? 1 : attr_int(description->attrs, "batch_dims");
+    int64_t batch_rank = kind->rank || kind->fused ? 1 : attr_int(description->attrs, "batch_dims");
     if (rank < 2 || rank > WINDOW_AXES)
         return status_invalid("the filter must have rank 4 or 5, but its shape is %s",
                               shape_text(description->filter).text);
@@ -127,7 +127,8 @@ static Status *check_source(const Inference *inference, const Shape *sizes) {
     Convolution convolution;
     TRY(read_convolution(&description, &convolution));
     Shape expected = window_output_shape(&convolution.window, convolution.filters);
-    return status_prefix(shape_merge(&expected, &inference->in[2]->shape, &expected),
+    const Shape *source = &inference->in[convolution_source(&convolution)]->shape;
+    return status_prefix(shape_merge(&expected, source, &expected),
                          "out_backprop does not follow from the input's sizes");
 }
 
@@ -152,6 +153,16 @@ static Status *infer_transposed_like(Inference *inference) {
     Shape *sizes = &inference->out[0]->shape;
     TRY(shape_with_rank(&inference->in[0]->shape, kind->rank + 2, sizes));
     return inference->in_hints ? NULL : check_source(inference, sizes);
+}
+
+static Status *infer_fused_transposed(Inference *inference) {
+    const Attr *inner = attr_list(inference->attrs, FUSED_OUTPUT_SIZES, ATTR_INT);
+    Shape *sizes = &inference->out[0]->shape;
+    TRY(shape_with_rank(&inference->in[FUSED_X]->shape, inner->count + 2, sizes));
+    memcpy(sizes->dims + 1, inner->ints, (size_t)inner->count * sizeof *inner->ints);
+    sizes->dims[sizes->rank - 1] = shape_dim(&inference->in[FUSED_WEIGHTS]->shape, -2);
+    TRY(check_source(inference, sizes));
+    return epilogue_check(inference);
 }
 
 static Status *read_known(const Op *op, const Attrs *attrs, const Tensor *const *in,
@@ -219,7 +230,7 @@ static Status *run_convolution(Call *call) {
     const Kind *kind = call->op->data;
     if (!kind->depthwise && !kind->transposed && tensor_count(call->in[CONVOLUTION_FILTER]) == 0)
         return status_invalid("the filter is empty");
-    return call_widened(call, state->convolution.transposed ? 1 : 0, run_widened);
+    return call_widened(call, kind->transposed && !kind->fused ? 1 : 0, run_widened);
 }
 
 #define CONVOLUTION(name, infer, ...)                                                              \
@@ -237,6 +248,7 @@ const Op convolution_ops[] = {
     CONVOLUTION(FUSED_CONV, infer_forward, 2, .fused = true),
     CONVOLUTION(FUSED_VOLUME_CONV, infer_forward, 3, .fused = true),
     CONVOLUTION(FUSED_DEPTHWISE_CONV, infer_forward, 2, .depthwise = true, .fused = true),
+    CONVOLUTION(FUSED_TRANSPOSED_CONV, infer_fused_transposed, .transposed = true, .fused = true),
     CONVOLUTION("Conv2DBackpropInput", infer_transposed, 2, .transposed = true),
     CONVOLUTION("Conv2DBackpropInputV2", infer_transposed_like, 2, .transposed = true),
     CONVOLUTION("Conv3DBackpropInput", infer_transposed_like, 3, .transposed = true),

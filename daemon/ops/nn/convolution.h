@@ -5,7 +5,7 @@
 #include "ops/nn/window.h"
 
 // The filter is input 1, and is [taps, channels / groups, filters]. A transposed convolution runs
-// the window backwards: from its output, which is input 2, to its input.
+// the window backwards: from its output to its input.
 typedef struct Convolution {
     Window window;
     int64_t groups;
@@ -19,7 +19,12 @@ enum {
 };
 
 static inline int convolution_source(const Convolution *convolution) {
-    return convolution->transposed ? 2 : 0;
+    return convolution->transposed && !convolution->fused ? 2 : 0;
+}
+
+// Of the op's output.
+static inline int64_t convolution_channels_out(const Convolution *convolution) {
+    return convolution->transposed ? convolution->window.channels : convolution->filters;
 }
 
 static inline Epilogue convolution_epilogue(const Convolution *convolution, const Call *call) {
@@ -57,6 +62,7 @@ extern const ConvolutionMethod depthwise_convolution;
 extern const ConvolutionMethod direct_convolution;
 extern const ConvolutionMethod narrow_convolution;
 extern const ConvolutionMethod onednn_convolution;
+extern const ConvolutionMethod phased_convolution;
 extern const ConvolutionMethod plain_convolution;
 extern const ConvolutionMethod transposed_convolution;
 extern const ConvolutionMethod winograd_convolution;

@@ -1,8 +1,11 @@
 // Which method computes a convolution: oneDNN, unless a rule here says otherwise. The ratios are
 // our speed over oneDNN's, from `make bench-kernels`: on a Zen 3 for AVX2, and an Ice Lake for
 // AVX-512.
+#include <math.h>
+
 #include "base/util.h"
 #include "ops/linalg/product.h"
+#include "ops/math/magnitude.h"
 #include "ops/nn/convolution.h"
 
 enum {
@@ -15,7 +18,7 @@ enum {
 // which suits everything, are only ever picked by their rules.
 static const ConvolutionMethod *const methods[] = {
     &depthwise_convolution, &direct_convolution,   &transposed_convolution, &onednn_convolution,
-    &plain_convolution,     &winograd_convolution, &narrow_convolution,
+    &plain_convolution,     &winograd_convolution, &narrow_convolution,     &phased_convolution,
 };
 
 // oneDNN's activations would lose NaN, so one costs that method a second pass over the output.
@@ -64,6 +67,15 @@ static bool beats_onednn(const Convolution *convolution, const Preparation *prep
     return convolution->groups == 1 && direct_beats_onednn(convolution, preparation);
 }
 
+// It pads its source, where an infinite weight would give NaN.
+static bool phases_are_best(const Convolution *convolution, const Preparation *preparation) {
+    const Tensor *filter = preparation->in[CONVOLUTION_FILTER];
+    return phased_convolution.suits(convolution) &&
+           convolution->window.channels >= microkernels_best()->lanes &&
+           input_packs_once(preparation, CONVOLUTION_FILTER) &&
+           isfinite(largest_magnitude(filter->data, tensor_count(filter)));
+}
+
 // NULL leaves it to the order of `methods`.
 static const char *method_by_rule(const Convolution *convolution, const Preparation *preparation) {
     // 1.2 to 3.5; it needs the filter beforehand.
@@ -73,6 +85,9 @@ static const char *method_by_rule(const Convolution *convolution, const Preparat
     // 2 to 8
     if (narrow_convolution.suits(convolution))
         return narrow_convolution.name;
+    // 1.0 to 1.7
+    if (phases_are_best(convolution, preparation))
+        return phased_convolution.name;
     if (!beats_onednn(convolution, preparation) && onednn_convolves_well(convolution, preparation))
         return onednn_convolution.name;
     return NULL;

@@ -56,7 +56,7 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
     const Direct *direct = state;
     const float *input = NULL;
-    TRY(padded_input_get(&direct->padded, &convolution->window, call, &input));
+    TRY(padded_input_get(&direct->padded, &convolution->window, call, call->in[0]->data, &input));
     return product_run(&direct->product, call, input, convolution_epilogue(convolution, call),
                        call->out[0]->data);
 }

@@ -102,7 +102,7 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
         .out = call->out[0]->data,
         .epilogue = convolution_epilogue(convolution, call),
     };
-    TRY(padded_input_get(&narrow->padded, window, call, &first.input));
+    TRY(padded_input_get(&narrow->padded, window, call, call->in[0]->data, &first.input));
     Job job = {window, narrow, first, (width->output - 1) / PIECE_PIXELS + 1};
     double flops =
         convolution_pixel_flops(convolution) * (double)min64(width->output, PIECE_PIXELS);

@@ -27,19 +27,14 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     return NULL;
 }
 
-// The sums accumulate on top of this.
-static void start_output(const Convolution *convolution, Epilogue epilogue, Tensor *output) {
-    if (!epilogue.addend)
-        memset(output->data, 0, tensor_bytes(output));
-    float *out = output->data;
-    for (int64_t i = 0, count = epilogue.bias ? tensor_count(output) : 0; i < count; i++)
-        out[i] =
-            (epilogue.addend ? epilogue.addend[i] : 0) + epilogue.bias[i % convolution->filters];
-}
-
 static Status *run(const Convolution *convolution, const void *state, Call *call) {
     Tensor *output = call->out[0];
-    start_output(convolution, convolution_epilogue(convolution, call), output);
+    int64_t channels = convolution_channels_out(convolution);
+    if (convolution->fused)
+        epilogue_start_rows(epilogue_of_fused_call(call), channels, output->data, 0,
+                            tensor_count(output) / channels);
+    else
+        memset(output->data, 0, tensor_bytes(output));
     Job job = {convolution, call->in[convolution_source(convolution)]->data,
                call->in[CONVOLUTION_FILTER]->data, output->data};
     ParallelBody *body = output->dtype == DT_FLOAT    ? convolve_floats

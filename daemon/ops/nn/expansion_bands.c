@@ -153,7 +153,7 @@ static void project_bands(void *context, int64_t begin, int64_t end) {
 Status *expansion_run(Call *call) {
     const Expansion *e = call->state;
     Job job = {call};
-    TRY(padded_input_get(&e->padded, &e->widening, call, &job.input));
+    TRY(padded_input_get(&e->padded, &e->widening, call, call->in[0]->data, &job.input));
     int64_t bands = e->window.batch * e->bands;
     int64_t terms = e->depth + window_taps(&e->window) + e->projection.padded_columns;
     double slice_cost = (double)e->image_floats * (double)terms / AVX2_LANES;

@@ -55,12 +55,12 @@ static void pad_rows(void *context, int64_t begin, int64_t end) {
 }
 
 Status *padded_input_get(const PaddedInput *padded, const Window *window, const Call *call,
-                         const float **ret) {
-    *ret = call->in[0]->data;
+                         const float *input, const float **ret) {
+    *ret = input;
     if (!padded->is_copy)
         return NULL;
     const int64_t *extents = padded->extents;
-    PadJob job = {window, extents, *ret, scratch_at(call, padded->scratch_offset)};
+    PadJob job = {window, extents, input, scratch_at(call, padded->scratch_offset)};
     *ret = job.target;
     return parallel_for_cancellable(call->host->cancel,
                                     window->batch * extents[DEPTH] * extents[HEIGHT],

@@ -14,6 +14,6 @@ bool padded_input_is_modest(const Window *window);
 
 Status *padded_input_prepare(PaddedInput *padded, const Window *window, Preparation *preparation);
 
-// The floats of input 0, channels last.
+// `input` has its channels last.
 Status *padded_input_get(const PaddedInput *padded, const Window *window, const Call *call,
-                         const float **ret);
+                         const float *input, const float **ret);

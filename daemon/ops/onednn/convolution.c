@@ -29,6 +29,8 @@ static bool meets_old_depthwise_kernel(const Convolution *convolution) {
 
 // Its kernels assume that every window meets the input, and cannot stop within an image.
 static bool suits(const Convolution *convolution) {
+    if (convolution->transposed && convolution->fused)
+        return false;
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &convolution->window.axes[i];
         int64_t reach = (axis->size - 1) * axis->dilation + 1;

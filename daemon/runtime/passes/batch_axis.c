@@ -71,6 +71,7 @@ static const Form forms[] = {
     {FUSED_CONV,              0,     NONE, NONE, FUSED_ADDEND},
     {FUSED_DEPTHWISE_CONV,    0,     NONE, NONE, FUSED_ADDEND},
     {FUSED_EXPANSION,         0,     NONE, NONE, EXPANSION_ADDEND},
+    {FUSED_TRANSPOSED_CONV,   0,     NONE, NONE, FUSED_ADDEND},
     {FUSED_VOLUME_CONV,       0,     NONE, NONE, FUSED_ADDEND},
 };
 // clang-format on

@@ -22,7 +22,7 @@ typedef struct Fusion {
     Instr *last;         // of the chain so far, apart from reshapes
     const Value *result; // of the whole chain so far
     int64_t channels;
-    bool channels_lead; // the weights are [channels, depth], not [..., channels]
+    bool depth_is_last; // the weights are [..., channels, depth], not [..., channels]
     int *copies;        // how many scaled ones the weights have so far
     double *scale;
     double *shift;
@@ -37,6 +37,16 @@ static void fusion_done(Fusion *fusion) {
     free(fusion->shift);
 }
 
+// The fused op has its output's sizes as an attribute, and no groups.
+static bool is_fusable_transposed(const Instr *instr) {
+    if (!has_type(instr, "Conv2DBackpropInput") && !has_type(instr, "Conv3DBackpropInputV2"))
+        return false;
+    const Shape *output = shape_of(instr->out[0]);
+    return has_channels_last(instr) && value_is_constant(instr->in[0]) && shape_count(output) > 0 &&
+           shape_count(shape_of(instr->in[2])) > 0 &&
+           shape_dim(output, -1) == shape_dim(shape_of(instr->in[1]), -2);
+}
+
 static const char *fused_type(const Instr *instr) {
     if (has_type(instr, "MatMul") ||
         ((has_type(instr, "BatchMatMulV2") || has_type(instr, "BatchMatMulV3")) &&
@@ -48,17 +58,19 @@ static const char *fused_type(const Instr *instr) {
         return FUSED_VOLUME_CONV;
     if (has_type(instr, "DepthwiseConv2dNative") && has_channels_last(instr))
         return FUSED_DEPTHWISE_CONV;
-    return NULL;
+    return is_fusable_transposed(instr) ? FUSED_TRANSPOSED_CONV : NULL;
 }
 
 static bool begin_fusion(Fusion *fusion, Program *program, Instr *product) {
     const char *type = fused_type(product);
     if (!type)
         return false;
+    bool is_transposed = streq(type, FUSED_TRANSPOSED_CONV);
+    Value *input = product->in[is_transposed ? 2 : 0];
     const Tensor *weights = &product->in[1]->tensor;
     const Shape *output = &product->out[0]->tensor.shape;
     if (weights->dtype != DT_FLOAT || !weights->data || tensor_count(weights) == 0 ||
-        !is_float(product->in[0]) || !is_float(product->out[0]) || output->rank < 1 ||
+        !is_float(input) || !is_float(product->out[0]) || output->rank < 1 ||
         shape_dim(output, -1) == UNKNOWN)
         return false;
     *fusion = (Fusion){
@@ -68,9 +80,9 @@ static bool begin_fusion(Fusion *fusion, Program *program, Instr *product) {
         .last = product,
         .result = product->out[0],
         .channels = shape_dim(output, -1),
-        .channels_lead =
-            attr_bool(&product->attrs, "transpose_b") || attr_bool(&product->attrs, "adj_y"),
-        .input = product->in[0],
+        .depth_is_last = is_transposed || attr_bool(&product->attrs, "transpose_b") ||
+                         attr_bool(&product->attrs, "adj_y"),
+        .input = input,
         .attrs = product->attrs,
     };
     return true;
@@ -267,7 +279,7 @@ static Status *scaled_weights(const Fusion *fusion, Value **ret) {
     if (!scaling)
         return status_no_memory();
     scaling->channels = fusion->channels;
-    scaling->run = fusion->channels_lead ? tensor_count(&original->tensor) / fusion->channels : 1;
+    scaling->run = fusion->depth_is_last ? shape_dim(&original->tensor.shape, -1) : 1;
     memcpy(scaling->factors, fusion->scale, (size_t)fusion->channels * sizeof(double));
     TRY(program_constant(fusion->program, &original->tensor, ret));
     (*ret)->scaling = scaling;
@@ -315,6 +327,10 @@ static Status *rewrite(Fusion *fusion) {
         (scaling && !scaling_is_safe(scaling, &in[FUSED_WEIGHTS]->tensor)))
         return NULL;
     TRY(set_activation(fusion));
+    const Shape *output = shape_of(fusion->product->out[0]);
+    if (streq(fusion->fused_op->name, FUSED_TRANSPOSED_CONV))
+        TRY(set_ints(fusion->program, &fusion->attrs, FUSED_OUTPUT_SIZES, output->dims + 1,
+                     output->rank - 2));
     return replace_chain(fusion, in);
 }
 
@@ -344,10 +360,10 @@ static Status *fuse_from(Program *program, Instr *product, Map *copy_counts) {
     while (absorb_next(&fusion))
         continue;
     const Instr *pad = product->in[0]->producer;
-    if (is_absorbable_pad(&fusion, pad))
+    bool pads = is_absorbable_pad(&fusion, pad);
+    if (pads)
         TRY(absorb_pad(&fusion, pad));
-    bool changed = fusion.last != product || fusion.input != product->in[0];
-    return changed ? rewrite(&fusion) : NULL;
+    return pads || fusion.last != product ? rewrite(&fusion) : NULL;
 }
 
 Status *fuse(Program *program, const Cancel *cancel) {

@@ -107,6 +107,42 @@ def tiled_volumes(draw: Draw) -> Cases:
         yield g.within(1e-3, 1e-3)
 
 
+def transposed_layers(draw: Draw) -> Cases:
+    for _ in range(30):
+        rank, channels = draw.choice([1, 2, 2, 3]), draw.choice([3, 16, 21])
+        strides = [draw.integer(1, 4 if rank < 3 else 2) for _ in range(rank)]
+        taps = [draw.integer(max(1, stride - 1), 2 * stride + 1) for stride in strides]
+        sides = [draw.integer(1, 7) for _ in range(rank)]
+        padding = draw.choice(["VALID", "SAME"])
+        sizes = [
+            (side - 1) * stride + draw.integer(0, stride - 1) + (tap if padding == "VALID" else 1)
+            for side, stride, tap in zip(sides, strides, taps, strict=True)
+        ]
+        with graph(draw, f"a transposed convolution by {taps} taps, at strides of {strides}") as g:
+            x = _scrambled(varying(g, 2, *sides, 10))
+            filters = _scrambled(weights(g, *taps, channels, 10)) / 4
+            y = tf.nn.conv_transpose(x, filters, [2, *sizes, channels], strides, padding)
+            y = y * weights(g, channels) if draw.chance() else y
+            y = y + _scrambled(varying(g, 2, *sizes, channels)) if draw.chance(0.3) else y
+            g.run(digest(_finish(draw, y)))
+        yield g.within(1e-3, 1e-3)
+
+
+def transposed_padding(draw: Draw) -> Cases:
+    """Outputs are cropped, by more than a filter too. An infinite weight never meets a zero."""
+    for before, after, weight in ((0, 3, 1.0), (5, 1, 1.0), (1, 1, float("inf"))):
+        with graph(draw, f"padding of {before} and {after}, and a weight of {weight}") as g:
+            spot = tf.one_hot(0, 4 * 4 * 16 * 3, on_value=weight, off_value=0.0)
+            filters = weights(g, 4, 4, 16, 3) + tf.reshape(spot, [4, 4, 16, 3])
+            side = 14 - before - after
+            pads = [[0, 0], [before, after], [after, before], [0, 0]]
+            x = 2 + varying(g, 1, 6, 6, 3)
+            y = tf.nn.conv2d_transpose(x, filters, [1, side, side, 16], 2, pads) + weights(g, 16)
+            finite = tf.math.is_finite(y)
+            g.run(digest(tf.where(finite, y, 0)), tf.math.count_nonzero(finite))
+        yield g.within(1e-3, 1e-3)
+
+
 def few_filters(draw: Draw) -> Cases:
     for filters in (1, 2, 3, 4):
         with graph(draw, f"{filters} filters") as g:
