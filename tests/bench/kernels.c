@@ -68,6 +68,13 @@ static const Sample samples[] = {
     {"resnet middle", CONVOLUTION, 28, 128, 128, RELU, false, 3, 1, 1},
     {"resnet middle", CONVOLUTION, 14, 256, 256, RELU, false, 3, 1, 1},
     {"resnet middle", CONVOLUTION, 7, 512, 512, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 14, 512, 512, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 20, 384, 384, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 8, 128, 128, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 16, 64, 64, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 16, 32, 32, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 8, 64, 64, RELU, false, 3, 1, 1},
+    {"other deep", CONVOLUTION, 6, 256, 256, RELU, false, 3, 1, 1},
     {"other strided", CONVOLUTION, 56, 64, 128, RELU, false, 3, 2, 1},
     {"other wide", CONVOLUTION, 14, 32, 64, RELU, false, 5, 1, 1},
     {"other narrow", CONVOLUTION, 64, 12, 12, NONE, false, 3, 1, 1},
@@ -108,7 +115,7 @@ static const Sample samples[] = {
 };
 
 static const char *const methods[] = {"onednn",     "direct", "depthwise", "winograd",
-                                      "transposed", "narrow", "phased"};
+                                      "transposed", "narrow", "phased",    "lean_winograd"};
 
 typedef struct Node {
     const Op *op;
@@ -273,7 +280,7 @@ static void measure(const Sample *sample) {
                 time_round(&entrants[i], &node);
 
     print_shape(sample);
-    printf(" %9.1f  %-10s", entrants[0].best_ns / 1e3, choice);
+    printf(" %9.1f  %-13s", entrants[0].best_ns / 1e3, choice);
     for (size_t i = 1; i < COUNT_OF(methods); i++)
         if (entrants[i].kernel.op)
             printf(" %s %.2f", methods[i], entrants[0].best_ns / entrants[i].best_ns);
@@ -286,7 +293,7 @@ static void measure(const Sample *sample) {
 int main(int argc, char **argv) {
     fpu_flush_denormals();
     parallel_set_threads(omp_get_max_threads());
-    printf("%-53s %9s  %-10s %s\n", "layer", "oneDNN us", "choice", "speed against oneDNN");
+    printf("%-53s %9s  %-13s %s\n", "layer", "oneDNN us", "choice", "speed against oneDNN");
     for (size_t i = 0; i < COUNT_OF(samples); i++)
         if (argc < 2 || strstr(samples[i].name, argv[1]))
             measure(&samples[i]);

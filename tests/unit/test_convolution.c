@@ -89,6 +89,13 @@ static const Case cases[] = {
     {"winograd", 3, 1, 151, 96, 3, 96, 1, 1, 1, ACTIVATION_ELU},
     {"winograd", 1, 1, 203, 64, 5, 80, 1, 1, 2, ACTIVATION_TANH},
     {"winograd", 1, 1, 150, 96, 3, 96, 1, 1, 2, ACTIVATION_NONE, true},
+    // Each kind of tile, in several slabs, panels, groups and chunks, of which the last is smaller.
+    {"lean_winograd", 3, 7, 7, 272, 3, 80, 1, 1, 1, ACTIVATION_RELU},
+    {"lean_winograd", 11, 12, 11, 144, 3, 48, 1, 1, 1, ACTIVATION_TANH},
+    {"lean_winograd", 41, 2, 2, 160, 3, 80, 1, 1, 1, ACTIVATION_RELU6},
+    {"lean_winograd", 9, 1, 12, 272, 3, 96, 1, 1, 1, ACTIVATION_NONE},
+    {"lean_winograd", 5, 8, 8, 48, 5, 80, 1, 1, 2, ACTIVATION_ELU},
+    {"lean_winograd", 6, 8, 8, 64, 3, 32, 1, 1, 1, ACTIVATION_RELU, true},
     // Leftover pixels and terms, and a row in several pieces.
     {"narrow", 2, 5, 19, 7, 3, 1, 1, 1, 1, ACTIVATION_SIGMOID, true},
     {"narrow", 1, 3, 600, 16, 3, 3, 1, 2, 1, ACTIVATION_RELU},
@@ -98,8 +105,9 @@ static const Case cases[] = {
     {"plain", 1, 2, 2, 3, 3, 4, 1, 1, 20, ACTIVATION_RELU},
 };
 
-static const char *const methods[] = {"direct",     "depthwise", "winograd", "narrow",
-                                      "transposed", "phased",    "onednn",   "plain"};
+static const char *const methods[] = {"direct", "depthwise",  "winograd",
+                                      "narrow", "transposed", "phased",
+                                      "onednn", "plain",      "lean_winograd"};
 
 static const float alpha = 0.25F;
 
@@ -158,9 +166,10 @@ static Shape output_shape(const Case *c) {
         4, {c->batch, (c->height - 1) / c->stride + 1, (c->width - 1) / c->stride + 1, c->filters}};
 }
 
+// Deep layers get smaller weights, so that all sums are of one size.
 static Tensor *random_filter(Node *node, const Case *c) {
     return random_tensor(node, (Shape){4, {c->size, c->size, c->channels / c->groups, c->filters}},
-                         1);
+                         c->channels > 128 ? 0.25 : 1);
 }
 
 // With `packs`, the filter is treated as a constant. False if `method` does not suit the node.

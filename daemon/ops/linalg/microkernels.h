@@ -36,6 +36,7 @@ typedef struct Block {
     float low;
     float high;
     const float *upcoming; // the panel to fetch into the cache meanwhile
+    int other_fetchers;    // blocks that each fetch an equal part of it
 } Block;
 
 // A product of one row, across whole groups of ROW_VECTORS vectors of columns.
@@ -113,7 +114,8 @@ typedef struct NarrowRow {
 #define WINOGRAD_FAR 1.5F
 
 enum {
-    WINOGRAD_MAX_POINTS = 6
+    WINOGRAD_TAPS = 3,
+    WINOGRAD_MAX_POINTS = 6,
 };
 
 // One tile of a convolution by 3x3 taps, and its place in a plane for each pair of points.
@@ -124,6 +126,7 @@ typedef struct WinogradTile {
     float *planes;
     int64_t plane_step;
     const float *input[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
+    int64_t first_channel; // of those pixels
     float *out;
     int64_t out_step; // between pixels
     int64_t out_row_step;
@@ -134,6 +137,16 @@ typedef struct WinogradTile {
     float high;
 } WinogradTile;
 
+// Some weights of each of the taps of such a tile, and their places in the planes.
+typedef struct WinogradTaps {
+    int size;
+    bool is_row;
+    int64_t count; // whole vectors
+    float *planes;
+    int64_t plane_step;
+    const float *taps[WINOGRAD_TAPS][WINOGRAD_TAPS];
+} WinogradTaps;
+
 typedef struct Microkernels {
     bool (*usable)(void); // on this CPU
     int lanes;
@@ -143,6 +156,7 @@ typedef struct Microkernels {
     void (*depthwise)(const DepthwiseRow *row);
     void (*winograd_spread)(const WinogradTile *tile); // from the input to the planes
     void (*winograd_gather)(const WinogradTile *tile); // from the planes to the output
+    void (*winograd_spread_taps)(const WinogradTaps *taps);
     void (*depthwise_slice)(const DepthwiseSlice *slice);
     void (*narrow)(const NarrowRow *row);
 } Microkernels;

@@ -53,6 +53,7 @@ INLINE void finish_sums(const Sink *sink, const Vector *sums, int64_t at, int ve
 #include "ops/linalg/microkernels_slice.inc"
 #include "ops/linalg/microkernels_winograd.inc"
 
-const Microkernels MICROKERNELS = {usable,          LANES,     PANEL_WIDTH,     multiply,
-                                   multiply_row,    depthwise, winograd_spread, winograd_gather,
+const Microkernels MICROKERNELS = {usable,          LANES,           PANEL_WIDTH,
+                                   multiply,        multiply_row,    depthwise,
+                                   winograd_spread, winograd_gather, winograd_spread_taps,
                                    depthwise_slice, narrow};

@@ -98,12 +98,13 @@ INLINE void multiply_tile(const Block *block, int64_t first_row, int rows, int v
 
 // Each tile fetches its share of the next panel. A lone one reads the weights in order, which the
 // processor's own fetching serves better.
-static int fetch_step_for(int tiles) {
+static int fetch_step_for(const Block *block, int own_tiles) {
+    int tiles = own_tiles * (1 + block->other_fetchers);
     return tiles > 1 ? (2 * PANEL_WIDTH * (int)sizeof(float) + tiles - 1) / tiles : 0;
 }
 
 INLINE void multiply_rows(const Block *block, int vectors) {
-    int fetch_step = fetch_step_for((block->row_count + TILE_ROWS - 1) / TILE_ROWS);
+    int fetch_step = fetch_step_for(block, (block->row_count + TILE_ROWS - 1) / TILE_ROWS);
     const char *upcoming = (const char *)block->upcoming;
     int row = 0;
     for (; row + TILE_ROWS <= block->row_count; row += TILE_ROWS) {
@@ -226,7 +227,7 @@ static void multiply_full(const Block *block, int tiles) {
     void (*multiply_stack)(const Block *, Stack) =
         block->width == PANEL_WIDTH ? multiply_wide_stack : multiply_narrow_stack;
     int height = block->row_count / tiles, higher = block->row_count % tiles;
-    Stack stack = {0, higher * (height + 1), height + 1, fetch_step_for(tiles),
+    Stack stack = {0, higher * (height + 1), height + 1, fetch_step_for(block, tiles),
                    (const char *)block->upcoming};
     if (higher > 0)
         multiply_stack(block, stack);

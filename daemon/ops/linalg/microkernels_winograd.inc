@@ -47,16 +47,62 @@ INLINE void gather_line(const Vector *m, Vector *ret, int size) {
                        scale_add(FAR_SQUARED * WINOGRAD_FAR, far_difference, m[5]));
 }
 
+// Each result is the taps' polynomial at its point, over that point's distances from the others.
+INLINE void spread_tap_line(const Vector *g, Vector *ret, int size) {
+    if (size == 2) {
+        Vector even = 0.5F * (g[0] + g[2]);
+        ret[0] = -g[0];
+        ret[1] = scale_add(0.5F, g[1], even);
+        ret[2] = scale_add(-0.5F, g[1], even);
+        ret[3] = g[2];
+        return;
+    }
+    ret[0] = g[0] * (1 / (NEAR_SQUARED * FAR_SQUARED));
+    ret[5] = g[2];
+    UNROLL (i, 0, 2) {
+        float point = i ? WINOGRAD_FAR : WINOGRAD_NEAR, squared = point * point;
+        float scale = 0.5F / (squared * (squared - (i ? NEAR_SQUARED : FAR_SQUARED)));
+        Vector even = scale_add(squared, g[2], g[0]);
+        ret[2 * i + 1] = scale * scale_add(point, g[1], even);
+        ret[2 * i + 2] = scale * scale_add(-point, g[1], even);
+    }
+}
+
+INLINE void spread_taps(const WinogradTaps *given, int size, bool is_row) {
+    const int points = size + 2, rows = is_row ? 1 : WINOGRAD_TAPS, height = is_row ? 1 : points;
+    const WinogradTaps taps = *given;
+    for (int64_t i = 0; i < taps.count; i += LANES) {
+        Vector half_done[WINOGRAD_TAPS][WINOGRAD_MAX_POINTS];
+        Vector line[WINOGRAD_TAPS];
+        Vector done[WINOGRAD_MAX_POINTS];
+        UNROLL (y, 0, rows) {
+            UNROLL (x, 0, WINOGRAD_TAPS)
+                line[x] = load(taps.taps[y][x] + i, LANES);
+            spread_tap_line(line, half_done[y], size);
+        }
+        float *planes = taps.planes + i;
+        UNROLL (x, 0, points) {
+            done[0] = half_done[0][x];
+            if (!is_row)
+                spread_tap_line((Vector[]){done[0], half_done[1][x], half_done[2][x]}, done, size);
+            UNROLL (y, 0, height) {
+                store(planes, done[y], LANES);
+                planes = (float *)in_register(planes + taps.plane_step);
+            }
+        }
+    }
+}
+
 INLINE void spread_tile(const WinogradTile *tile, int size) {
     const int points = size + 2;
-    int64_t plane_step = tile->plane_step;
+    int64_t plane_step = tile->plane_step, first = tile->first_channel;
     for (int64_t channel = 0; channel < tile->channels; channel += LANES) {
         Vector half_done[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
         Vector line[WINOGRAD_MAX_POINTS];
         Vector done[WINOGRAD_MAX_POINTS];
         for (int y = 0; y < points; y++) {
             UNROLL (x, 0, points)
-                line[x] = load(tile->input[y][x] + channel, LANES);
+                line[x] = load(tile->input[y][x] + first + channel, LANES);
             spread_line(line, half_done[y], size);
         }
         for (int x = 0; x < points; x++) {
@@ -103,7 +149,8 @@ INLINE void gather_tile(const WinogradTile *tile, int size) {
 
 INLINE void spread_row(const WinogradTile *given) {
     const float *input[WINOGRAD_MAX_POINTS];
-    memcpy(input, given->input[0], sizeof input);
+    UNROLL (x, 0, WINOGRAD_MAX_POINTS)
+        input[x] = given->input[0][x] + given->first_channel;
     float *planes = given->planes;
     for (int64_t channel = 0, end = given->channels, step = given->plane_step; channel < end;
          channel += LANES) {
@@ -153,4 +200,13 @@ TARGET static void winograd_gather(const WinogradTile *tile) {
         gather_tile(tile, 2);
     else
         gather_tile(tile, 4);
+}
+
+TARGET static void winograd_spread_taps(const WinogradTaps *taps) {
+    if (taps->is_row)
+        spread_taps(taps, 4, true);
+    else if (taps->size == 2)
+        spread_taps(taps, 2, false);
+    else
+        spread_taps(taps, 4, false);
 }

@@ -226,6 +226,10 @@ Status *product_prepare(Product *product, Preparation *preparation, int right_in
                     : scratch_reserve(preparation, count, &product->scratch_offset);
 }
 
+const float *product_panel(const Product *product, int64_t index) {
+    return (const float *)product->packed->data + panel_at(product, 0, index).offset;
+}
+
 void product_done(Product *product) {
     buffer_unref(take_pointer(&product->packed));
 }

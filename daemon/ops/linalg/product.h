@@ -64,4 +64,7 @@ void product_pack_part(const Product *product, const float *right, float *packed
 void product_run_part(const Product *product, const float *left, int64_t rows, float *packed,
                       Epilogue epilogue, float *out);
 
+// A panel of a constant right operand: a row for each term, of its columns in whole vectors.
+const float *product_panel(const Product *product, int64_t index);
+
 void product_done(Product *product);

@@ -60,12 +60,16 @@ typedef struct ConvolutionMethod {
 
 extern const ConvolutionMethod depthwise_convolution;
 extern const ConvolutionMethod direct_convolution;
+extern const ConvolutionMethod lean_winograd_convolution;
 extern const ConvolutionMethod narrow_convolution;
 extern const ConvolutionMethod onednn_convolution;
 extern const ConvolutionMethod phased_convolution;
 extern const ConvolutionMethod plain_convolution;
 extern const ConvolutionMethod transposed_convolution;
 extern const ConvolutionMethod winograd_convolution;
+
+// In which the direct method keeps its filter.
+const struct Product *direct_convolution_product(const void *state);
 
 // Whether oneDNN suits this convolution, and has a kernel made for it.
 bool onednn_convolves_well(const Convolution *convolution, const Preparation *preparation);

@@ -6,19 +6,25 @@
 #include "base/util.h"
 #include "ops/linalg/product.h"
 #include "ops/math/magnitude.h"
-#include "ops/nn/convolution.h"
+#include "ops/nn/winograd.h"
 
 enum {
     TINY_IMAGE_PIXELS = 64,
     SMALL_IMAGE_PIXELS = 200,
     MANY_FILTERS = 100, // among which a last panel that is not full matters little
+    MIN_LEAN_FLOPS = 1 << 23,
+    MANY_SPREAD_WEIGHTS = 1 << 20,
 };
+
+// How much more work is accepted in order not to keep so many.
+#define LEAN_ALLOWANCE 1.1
 
 // Where oneDNN is not the answer, the first of these that suits is. Those after the plain one,
 // which suits everything, are only ever picked by their rules.
 static const ConvolutionMethod *const methods[] = {
-    &depthwise_convolution, &direct_convolution,   &transposed_convolution, &onednn_convolution,
-    &plain_convolution,     &winograd_convolution, &narrow_convolution,     &phased_convolution,
+    &depthwise_convolution, &direct_convolution, &transposed_convolution,
+    &onednn_convolution,    &plain_convolution,  &winograd_convolution,
+    &narrow_convolution,    &phased_convolution, &lean_winograd_convolution,
 };
 
 // oneDNN's activations would lose NaN, so one costs that method a second pass over the output.
@@ -67,6 +73,37 @@ static bool beats_onednn(const Convolution *convolution, const Preparation *prep
     return convolution->groups == 1 && direct_beats_onednn(convolution, preparation);
 }
 
+// Of one image, by the lean method. Its threads share whole panels, so some may be left idle.
+static double lean_flops(const Convolution *convolution, int threads) {
+    Tiling tiling;
+    if (convolution_image_flops(convolution) * (double)convolution->window.batch < MIN_LEAN_FLOPS ||
+        !winograd_choose_lean_tiling(convolution, &tiling))
+        return INFINITY;
+    int64_t round = (int64_t)threads * microkernels_best()->panel_width;
+    return tiling.flops * (double)(divide_up(convolution->filters, round) * round) /
+           (double)convolution->filters;
+}
+
+// A filter that is kept in its spread form serves every batch, so that it is packed only one way.
+static const char *winograd_method(const Convolution *convolution, const Preparation *preparation) {
+    if (!direct_convolution.suits(convolution) ||
+        !input_packs_once(preparation, CONVOLUTION_FILTER))
+        return NULL;
+    Tiling tiling;
+    if (!winograd_choose_tiling(convolution, &tiling))
+        return lean_flops(convolution, preparation->threads) <
+                       WINOGRAD_MAX_SHARE * convolution_image_flops(convolution)
+                   ? lean_winograd_convolution.name
+                   : NULL;
+    Convolution single = *convolution;
+    single.window.batch = 1;
+    double allowance =
+        winograd_spread_weights(convolution, &tiling) >= MANY_SPREAD_WEIGHTS ? LEAN_ALLOWANCE : 1;
+    return lean_flops(&single, preparation->threads) < allowance * tiling.flops
+               ? lean_winograd_convolution.name
+               : winograd_convolution.name;
+}
+
 // It pads its source, where an infinite weight would give NaN.
 static bool phases_are_best(const Convolution *convolution, const Preparation *preparation) {
     const Tensor *filter = preparation->in[CONVOLUTION_FILTER];
@@ -78,10 +115,10 @@ static bool phases_are_best(const Convolution *convolution, const Preparation *p
 
 // NULL leaves it to the order of `methods`.
 static const char *method_by_rule(const Convolution *convolution, const Preparation *preparation) {
-    // 1.2 to 3.5; it needs the filter beforehand.
-    if (winograd_convolution.suits(convolution) &&
-        input_packs_once(preparation, CONVOLUTION_FILTER))
-        return winograd_convolution.name;
+    // 1.2 to 3.5
+    const char *winograd = winograd_method(convolution, preparation);
+    if (winograd)
+        return winograd;
     // 2 to 8
     if (narrow_convolution.suits(convolution))
         return narrow_convolution.name;

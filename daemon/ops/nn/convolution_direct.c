@@ -61,6 +61,10 @@ static Status *run(const Convolution *convolution, const void *state, Call *call
                        call->out[0]->data);
 }
 
+const Product *direct_convolution_product(const void *state) {
+    return &((const Direct *)state)->product;
+}
+
 static void release(void *state) {
     product_done(&((Direct *)state)->product);
 }

@@ -1,7 +1,6 @@
 #include "ops/nn/winograd.h"
 
 #include "base/util.h"
-#include "ops/linalg/microkernels.h"
 #include "ops/math/vector.h"
 
 enum {
@@ -10,11 +9,14 @@ enum {
     TRANSFORM_COST = 10,   // of one element of a plane, in multiply-adds
 };
 
-// Of the direct method's arithmetic. A smaller gain is not worth the memory and the rounding.
-#define MAX_SHARE 0.75
+typedef struct TileKind {
+    int sizes[WINDOW_AXES];
+    // Of spreading one weight of a plane during a run, in multiply-adds on AVX2. It is bound by the
+    // second-level cache, so wider vectors are taken to gain nothing.
+    int spreading_cost;
+} TileKind;
 
-// Of a tile, along each axis.
-static const int tile_sizes[][WINDOW_AXES] = {{1, 4, 4}, {1, 2, 2}, {1, 1, 4}};
+static const TileKind tile_kinds[] = {{{1, 4, 4}, 6}, {{1, 2, 2}, 5}, {{1, 1, 4}, 3}};
 
 static int points_for(int size) {
     return size > 1 ? size + WINOGRAD_TAPS - 1 : 1;
@@ -47,32 +49,57 @@ static bool try_tiling(const Convolution *convolution, const int *sizes, Tiling 
         ret->tiles *= ret->axes[i].tiles;
         ret->groups *= ret->axes[i].groups;
     }
-    int64_t matrices = ret->groups * convolution->window.channels * convolution->filters;
-    return ret->tiles >= WINOGRAD_MIN_TILES && matrices <= MAX_WEIGHTS / ret->planes;
+    double terms = (double)(ret->groups * convolution->window.channels);
+    double filters = (double)convolution->filters;
+    ret->flops = 2 * (double)ret->tiles * ret->planes *
+                 (terms * filters + TRANSFORM_COST * (terms + filters));
+    return true;
 }
 
-static double flops_with(const Convolution *convolution, const Tiling *tiling) {
-    int64_t terms = tiling->groups * convolution->window.channels, filters = convolution->filters;
-    return 2 * (double)tiling->tiles * tiling->planes *
-           (double)(terms * filters + TRANSFORM_COST * (terms + filters));
+double winograd_spread_weights(const Convolution *convolution, const Tiling *tiling) {
+    return (double)tiling->planes * (double)(tiling->groups * convolution->window.channels) *
+           (double)convolution->filters;
 }
 
-bool winograd_choose_tiling(const Convolution *convolution, Tiling *ret) {
+// For one weight and one image.
+static double spreading_flops(const Convolution *convolution, const TileKind *kind,
+                              const Tiling *tiling) {
+    int64_t chunk_tiles = winograd_lean_chunk_tiles(convolution->window.batch * tiling->tiles);
+    double lanes = (double)max64(microkernels_best()->lanes, AVX2_LANES);
+    return 2 * kind->spreading_cost * lanes / AVX2_LANES * (double)tiling->tiles /
+           (double)chunk_tiles;
+}
+
+static bool choose_tiling(const Convolution *convolution, bool is_lean, Tiling *ret) {
     if (convolution->groups != 1 || convolution->window.channels % CHANNEL_MULTIPLE != 0 ||
         convolution->filters % CHANNEL_MULTIPLE != 0)
         return false;
-    double least = MAX_SHARE * convolution_image_flops(convolution);
+    double least = WINOGRAD_MAX_SHARE * convolution_image_flops(convolution);
     bool is_found = false;
-    for (size_t i = 0; i < COUNT_OF(tile_sizes); i++) {
+    for (const TileKind *kind = tile_kinds; kind < tile_kinds + COUNT_OF(tile_kinds); kind++) {
         Tiling tiling;
-        if (!try_tiling(convolution, tile_sizes[i], &tiling) ||
-            flops_with(convolution, &tiling) >= least)
+        if (!try_tiling(convolution, kind->sizes, &tiling))
             continue;
-        least = flops_with(convolution, &tiling);
+        double weights = winograd_spread_weights(convolution, &tiling);
+        if (is_lean)
+            tiling.flops += weights * spreading_flops(convolution, kind, &tiling);
+        else if (tiling.tiles < WINOGRAD_MIN_TILES || weights > MAX_WEIGHTS)
+            continue;
+        if (tiling.flops >= least)
+            continue;
+        least = tiling.flops;
         is_found = true;
         *ret = tiling;
     }
     return is_found;
+}
+
+bool winograd_choose_tiling(const Convolution *convolution, Tiling *ret) {
+    return choose_tiling(convolution, false, ret);
+}
+
+bool winograd_choose_lean_tiling(const Convolution *convolution, Tiling *ret) {
+    return choose_tiling(convolution, true, ret);
 }
 
 // Filters
@@ -109,32 +136,36 @@ VECTOR_CLONES static void mix_taps(Mix mix, int64_t count, float *restrict ret) 
     }
 }
 
+int64_t winograd_find_tap(bool is_row, int64_t height, int64_t width, int64_t group, int y, int x) {
+    int64_t rows = is_row ? 1 : WINOGRAD_TAPS;
+    int64_t down = divide_up(height, rows), across = divide_up(width, WINOGRAD_TAPS);
+    int64_t row = group / across % down * rows + y, column = group % across * WINOGRAD_TAPS + x;
+    if (y >= rows || row >= height || column >= width)
+        return -1;
+    return (group / across / down * height + row) * width + column;
+}
+
 static Mix find_mix(const Tensor *filter, const int *sizes, int plane, int64_t group) {
     int64_t height = shape_dim(&filter->shape, -4), width = shape_dim(&filter->shape, -3);
     int64_t matrix = shape_dim(&filter->shape, -2) * shape_dim(&filter->shape, -1);
-    int64_t down = groups_for(sizes[HEIGHT], height), across = groups_for(sizes[WIDTH], width);
-    int64_t slice = group / across / down;
-    int64_t top = group / across % down * (sizes[HEIGHT] > 1 ? WINOGRAD_TAPS : 1);
-    int64_t left = group % across * WINOGRAD_TAPS;
     double of_rows[WINOGRAD_TAPS], of_columns[WINOGRAD_TAPS];
     weigh_taps(sizes[HEIGHT], plane % points_for(sizes[HEIGHT]), of_rows);
     weigh_taps(sizes[WIDTH], plane / points_for(sizes[HEIGHT]), of_columns);
     Mix mix;
-    for (int tap = 0; tap < (int)COUNT_OF(mix.taps); tap++) {
-        int y = tap / WINOGRAD_TAPS, x = tap % WINOGRAD_TAPS;
-        bool exists = top + y < height && left + x < width;
-        int64_t place = exists ? (slice * height + top + y) * width + left + x : 0;
-        mix.taps[tap] = (const float *)filter->data + place * matrix;
-        mix.weights[tap] = exists ? of_rows[y] * of_columns[x] : 0;
+    for (int i = 0; i < (int)COUNT_OF(mix.taps); i++) {
+        int y = i / WINOGRAD_TAPS, x = i % WINOGRAD_TAPS;
+        int64_t tap = winograd_find_tap(sizes[HEIGHT] == 1, height, width, group, y, x);
+        mix.taps[i] = (const float *)filter->data + max64(tap, 0) * matrix;
+        mix.weights[i] = tap < 0 ? 0 : of_rows[y] * of_columns[x];
     }
     return mix;
 }
 
 Status *winograd_spread_filter(const Tensor *filter, int planes, Tensor *ret) {
-    const int *sizes = tile_sizes[0];
-    for (size_t i = 1; i < COUNT_OF(tile_sizes); i++)
-        if (planes_for(tile_sizes[i]) == planes)
-            sizes = tile_sizes[i];
+    const int *sizes = tile_kinds[0].sizes;
+    for (size_t i = 1; i < COUNT_OF(tile_kinds); i++)
+        if (planes_for(tile_kinds[i].sizes) == planes)
+            sizes = tile_kinds[i].sizes;
     const Shape *shape = &filter->shape;
     int64_t matrix = shape_dim(shape, -2) * shape_dim(shape, -1);
     int64_t groups = shape_product(shape, 0, shape->rank - 4) *

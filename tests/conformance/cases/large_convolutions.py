@@ -97,6 +97,21 @@ def tiled_images(draw: Draw) -> Cases:
         yield g.within(1e-3, 1e-3)
 
 
+def deep_layers(draw: Draw) -> Cases:
+    """Their images have too few tiles to repay keeping the filter in a larger form."""
+    for batch, height, width, taps, marker in (
+        *((1, 7, 7, 3, 0), (1, 14, 14, 3, 0), (9, 14, 13, 3, 0), (20, 2, 2, 3, 0)),
+        *((2, 8, 8, 5, 0), (2, 8, 8, 3, 1e9)),
+    ):
+        with graph(draw, f"{batch} images of {height}x{width}, with a marker of {marker}") as g:
+            x = _scrambled(varying(g, batch, height, width, 160))
+            x += tf.one_hot(width - 1, width, float(marker))[:, None]
+            filters = _scrambled(weights(g, taps, taps, 160, 128)) / 32
+            y = _finish(draw, tf.nn.conv2d(x, filters, 1, "SAME") * weights(g, 128))
+            g.run(digest(y[:, :, : width - 2] if marker else y))
+        yield g.within(1e-3, 1e-3)
+
+
 def tiled_volumes(draw: Draw) -> Cases:
     for depth, height, stride in ((3, 3, 1), (3, 3, 2), (1, 3, 1), (2, 5, 1), (3, 1, 2)):
         with graph(draw, f"a volume under {depth}x{height}x3 taps") as g:
