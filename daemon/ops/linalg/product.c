@@ -303,9 +303,13 @@ static void activate_strip(const Job *job, const Strip *strip, const Block *bloc
     int64_t first = panel_at(product, 0, strip->first_panel).column;
     Panel last = panel_at(product, 0, strip->end_panel - 1);
     float *out = job->out + walk_at(&product->contraction.batches, strip->batch).out + first;
-    for (int r = 0; r < block->row_count; r++)
-        activator_apply(&product->activator, out + block->out_rows[r],
-                        last.column + last.width - first);
+    int64_t width = last.column + last.width - first;
+    for (int r = 0, rows; r < block->row_count; r += rows) {
+        const int64_t *starts = block->out_rows + r;
+        for (rows = 1; r + rows < block->row_count && starts[rows] == starts[0] + rows * width;)
+            rows++;
+        activator_apply(&product->activator, out + starts[0], rows * width);
+    }
 }
 
 static void multiply_strip(const Job *job, const Strip *strip) {
