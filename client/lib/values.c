@@ -12,7 +12,7 @@
 #include "tensorflow/c/tf_tstring.h"
 
 enum {
-    SPAN_ALIGNMENT = 64, // the protocol's
+    SPAN_ALIGNMENT = 64,          // the protocol's
     MIN_UNCACHED_SIZE = 32 << 20, // a copy that would not stay in the cache anyway
 };
 
@@ -102,7 +102,8 @@ static void write_description(Writer *writer, const TF_Tensor *tensor) {
         write_string_sizes(writer, tensor);
 }
 
-// A third faster than memcpy, which takes a slice for a small copy and first reads what it replaces.
+// A third faster than memcpy, which takes a slice for a small copy and first reads what it
+// replaces.
 static void copy_past_cache(uint8_t *target, const uint8_t *source, size_t size) {
     size_t done = 0;
 #ifdef __SSE2__

@@ -26,6 +26,9 @@ enum FusedInput {
     FUSED_ADDEND,  // optional; shaped exactly like the output
 };
 
+// A bool attribute of a pool that pool_images takes: its padding counts, as zeros.
+#define FUSED_ZERO_PADDING "zero_padding"
+
 // An int attribute. Leaky ReLU takes its slope from the float attribute "alpha".
 #define FUSED_ACTIVATION "activation"
 

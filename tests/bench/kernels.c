@@ -19,6 +19,7 @@ enum {
 
 typedef enum Kind {
     CONVOLUTION,
+    SEQUENCE, // a convolution of one row
     TRANSPOSED,
     DENSE,   // a product with constant weights
     BATCHED, // a product of two varying operands
@@ -87,6 +88,10 @@ static const Sample samples[] = {
     {"other narrow", CONVOLUTION, 128, 16, 4, NONE, false, 3, 1, 1},
     {"other narrow", CONVOLUTION, 128, 64, 3, NONE, false, 3, 1, 1},
     {"other grouped", CONVOLUTION, 28, 256, 256, RELU, false, 3, 1, 32},
+    {"other sequence", SEQUENCE, 100, 300, 100, RELU, false, 4, 1, 1},
+    {"other sequence", SEQUENCE, 4096, 32, 32, NONE, false, 7, 1, 1},
+    {"other sequence", SEQUENCE, 2048, 24, 24, NONE, false, 5, 1, 1},
+    {"other sequence", SEQUENCE, 2048, 12, 8, RELU, false, 9, 1, 1},
     {"other tiny", CONVOLUTION, 8, 8, 8, RELU, false, 3, 1, 1},
     {"other transposed", TRANSPOSED, 56, 64, 128, NONE, false, 2, 2, 1},
     {"other transposed", TRANSPOSED, 32, 64, 128, NONE, false, 4, 2, 1},
@@ -162,10 +167,12 @@ static void describe_convolution(const Sample *s, Node *node) {
              sizeof(AttrString));
     set_attr(node, (Attr){"strides", ATTR_INT, true, 4}, (int64_t[]){1, s->stride, s->stride, 1},
              sizeof(int64_t));
-    Shape input = {4, {1, s->side, s->side, s->channels}};
+    bool is_row = s->kind == SEQUENCE;
+    Shape input = {4, {1, is_row ? 1 : s->side, s->side, s->channels}};
     node->op = op_find(s->kind == TRANSPOSED ? "Conv2DBackpropInput" : FUSED_CONV);
     add_random_input(node, s->kind == TRANSPOSED ? shape_vector(input.rank) : input);
-    add_random_input(node, (Shape){4, {s->size, s->size, s->channels / s->groups, s->filters}});
+    add_random_input(
+        node, (Shape){4, {is_row ? 1 : s->size, s->size, s->channels / s->groups, s->filters}});
     if (s->kind == TRANSPOSED) {
         node->tensors[0].dtype = DT_INT32;
         for (int i = 0; i < input.rank; i++)
@@ -184,7 +191,7 @@ static void describe_product(const Sample *s, Node *node) {
 static void node_init(Node *node, const Sample *s) {
     *node = (Node){.output.dtype = DT_FLOAT, .out = &node->output};
     (s->kind == DENSE || s->kind == BATCHED ? describe_product : describe_convolution)(s, node);
-    if (s->kind == CONVOLUTION || s->kind == DENSE)
+    if (s->kind != TRANSPOSED && s->kind != BATCHED)
         add_random_input(node, shape_vector(s->filters));
     if (s->kind != BATCHED)
         must(weight_cache_new(&node->weights));
@@ -258,6 +265,9 @@ static void print_shape(const Sample *s) {
     if (s->kind == DENSE || s->kind == BATCHED)
         snprintf(text, sizeof text, "%ld x %ld>%ld", (long)s->side, (long)s->channels,
                  (long)s->filters);
+    else if (s->kind == SEQUENCE)
+        snprintf(text, sizeof text, "%ld x %ld>%ld, %ld taps", (long)s->side, (long)s->channels,
+                 (long)s->filters, (long)s->size);
     else
         snprintf(text, sizeof text, "%ld^2 x %ld>%ld, %ldx%ld/%ld", (long)s->side,
                  (long)s->channels, (long)s->filters, (long)s->size, (long)s->size,

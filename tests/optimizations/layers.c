@@ -129,6 +129,14 @@ static Value reduce(const char *type, Value x, int axis) {
     return (Value){finish(description), x.shape};
 }
 
+static Value group_normalization(Value x) {
+    x = fit(x, SHAPE(1 + below(3), 12 + below(30), 1 + below(8), 1 + below(5)));
+    Value mean = reduce("Mean", reduce("Mean", x, 1), 3);
+    Value variance = reduce("Mean", reduce("Mean", commuted("SquaredDifference", x, mean), 3), 1);
+    return commuted("Mul", binary("Sub", x, mean),
+                    unary("Rsqrt", binary("AddV2", variance, scalar(1))));
+}
+
 static Value along_rows(Value x) {
     x = x.shape.rank > 0 ? x : with_rank(x, 2);
     int axis = slips() ? 0 : x.shape.rank - 1;
@@ -411,6 +419,8 @@ Value any_layers(Value x, int most) {
         channels_first,
         dilated,
         volume_convolution,
+        padded_pool,
+        group_normalization,
         transposed_convolution,
         large_batch,
         loop_pair,

@@ -22,6 +22,7 @@ Value dense(Value x);
 Value convolution(Value x);
 Value downsampling(Value x);
 Value expansion(Value x);
+Value padded_pool(Value x);
 Value dilated(Value x);
 Value volume_convolution(Value x);
 Value transposed_convolution(Value x);

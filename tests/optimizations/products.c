@@ -219,6 +219,28 @@ Value downsampling(Value x) {
     return epilogue(convolve_by(x, 1, stride, any_channels()));
 }
 
+// A window of NaNs gives the lowest float, next to which a sum's overflow depends on its order.
+static Value bounded(Value pooled) {
+    return binary("Maximum", pooled, scalar(-100));
+}
+
+Value padded_pool(Value x) {
+    int64_t size = 2 + below(2), stride = 1 + below(2);
+    x = pad(as_image(x), (int)size - !slips());
+    if (x.shape.dims[1] < size || x.shape.dims[2] < size)
+        return x;
+    bool takes_largest = one_in(2);
+    TF_OperationDescription *description =
+        begin(takes_largest ? "MaxPool" : "AvgPool", OUTPUTS((slips() ? keep(x) : x).output));
+    set_text(description, "padding", "VALID");
+    TF_SetAttrIntList(description, "ksize", DIMS(1, size, size, 1));
+    TF_SetAttrIntList(description, "strides", DIMS(1, stride, stride, 1));
+    for (int axis = 1; axis <= 2; axis++)
+        x.shape.dims[axis] = (x.shape.dims[axis] - size) / stride + 1;
+    x.output = finish(description);
+    return takes_largest ? bounded(x) : x;
+}
+
 // A convolution and a depthwise one, and often a 1x1 one with a residual sum.
 Value expansion(Value x) {
     Value first = x = as_image(x);
@@ -333,8 +355,7 @@ static Value pool_planes(Value x) {
         begin(takes_largest ? "MaxPool" : "AvgPool", OUTPUTS(x.output));
     TF_SetAttrIntList(description, "ksize", DIMS(1, 1, 2, 3));
     x = slide(description, x.shape, x.shape.dims[1]);
-    // A window of NaNs gives the lowest float, next to which a sum's overflow depends on its order.
-    return takes_largest ? binary("Maximum", x, scalar(-100)) : x;
+    return takes_largest ? bounded(x) : x;
 }
 
 static Value shift_planes(Value x) {

@@ -229,6 +229,17 @@ static const char transposed_layer[] =
     OP("scaled", "Mul", "'product', 'b'") OP("biased", "BiasAdd", "'scaled', 'b'")
     OP("y", "Relu", "'biased'");
 
+static const char padded_pool[] =
+    PLACEHOLDER("x", "FLOAT", DIM(1) DIM(4) DIM(5) DIM(8))
+    CONSTANT("margins", "INT32", OF_SHAPE(DIM(4) DIM(2)) "int_val: [0, 0, 1, 1, 0, 2, 0, 0]")
+    OP("padded", "Pad", "'x', 'margins'")
+    OP_WITH("y", "MaxPool", "'padded'", ATTR("strides", "list { i: [1, 1, 1, 1] }")
+            ATTR("padding", "s: 'VALID'") ATTR("ksize", "list { i: [1, 2, 3, 1] }"));
+
+static const char centred_groups[] =
+    PLACEHOLDER("x", "FLOAT", DIM(2) DIM(20) DIM(3) DIM(2)) INTS("axes", 2, "1, 3")
+    MEAN_OVER("mean", "x", "axes") OP("y", "Sub", "'x', 'mean'");
+
 // Two gates read the same phases of a sequence.
 #define OF_PHASES(name, weights)                                                                   \
     OP_WITH(name "_rows", "Conv2D", "'rows', '" weights "'",                                       \
@@ -291,6 +302,8 @@ static const struct {
     {dilated_gates, "Reshape FusedConv2D Reshape FusedConv2D Mul"},
     {volume_layer, "FusedConv3D"},
     {transposed_layer, "FusedTransposedConv"},
+    {padded_pool, "MaxPool"},
+    {centred_groups, "Mean BroadcastTo Sub"},
     {heads_last, "Einsum Transpose"},
 };
 
@@ -313,6 +326,8 @@ static const char *const passes[] = {
     "cancel_transposes",
     "restore_dilation",
     "overlap_loops",
+    "pad_pools",
+    "lengthen_rows",
 };
 
 typedef struct Outcome {

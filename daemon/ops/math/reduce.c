@@ -9,6 +9,7 @@
 
 enum {
     PIECE_ELEMENTS = 32 * 1024, // of a long strip; a few microseconds of work
+    MAX_SHORT_ROW = 32,
 };
 
 typedef enum Finish {
@@ -22,7 +23,7 @@ typedef struct Reducer {
     Finish finish;
 } Reducer;
 
-// Each pass removes one stretch of neighbouring axes, starting from the innermost.
+// Each pass removes one stretch of neighbouring axes, mostly starting from the innermost.
 typedef struct Reduction {
     const Folder *folder;
     int pass_count; // 0 if the axes were not known when the kernel was prepared
@@ -97,6 +98,18 @@ static void plan_passes(const Shape *input, uint32_t axes, Reduction *plan) {
         plan->passes[plan->pass_count++] = (Strips){1, 1, inner};
 }
 
+// Short rows are slow to reduce, so they wait until there are fewer, as in group normalisation.
+static void postpone_short_rows(Reduction *plan) {
+    if (plan->pass_count != 2)
+        return;
+    Strips rows = plan->passes[0], columns = plan->passes[1];
+    if (rows.outer == 0 || rows.inner != 1 || rows.length == 0 || rows.length > MAX_SHORT_ROW ||
+        columns.length <= rows.length)
+        return;
+    plan->passes[0] = (Strips){columns.outer, columns.length, columns.inner * rows.length};
+    plan->passes[1] = (Strips){columns.outer * columns.inner, rows.length, 1};
+}
+
 // The narrowest type in which the total can be trusted.
 static DType working_type(const Reducer *reducer, DType dtype) {
     DTypeClass class = dtype_class(dtype);
@@ -116,6 +129,7 @@ static Status *plan_reduction(const Reducer *reducer, const Attrs *attrs, const 
     ret->output = reduced_shape(&in[0]->shape, axes, attrs);
     ret->pass_count = 0;
     plan_passes(&in[0]->shape, axes, ret);
+    postpone_short_rows(ret);
     ret->is_direct = ret->pass_count == 1 && ret->folder->dtype == in[0]->dtype &&
                      reducer->finish != FINISH_NORM && tensor_count(in[0]) > 0;
     return NULL;

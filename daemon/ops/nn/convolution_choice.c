@@ -11,7 +11,8 @@
 enum {
     TINY_IMAGE_PIXELS = 64,
     SMALL_IMAGE_PIXELS = 200,
-    MANY_FILTERS = 100, // among which a last panel that is not full matters little
+    MANY_FILTERS = 40,   // among which a last panel that is not full matters little
+    MIN_LEAN_SHARE = 32, // of filters; it repays a thread for fetching the others' planes
     MIN_LEAN_FLOPS = 1 << 23,
     MANY_SPREAD_WEIGHTS = 1 << 20,
 };
@@ -45,20 +46,34 @@ static bool depthwise_beats_onednn(const WindowAxis *width, const Preparation *p
     return width->stride == 1 || (width->stride == 2 && width->size < 7);
 }
 
+static bool is_sequence(const Window *window) {
+    return window_output_pixels(window) == window->axes[WIDTH].output;
+}
+
+// 0.9 to 1.4, and up to 2 where oneDNN uses one thread: on a sequence, or to skip pixels.
+static bool direct_wins_on_avx2(const Convolution *convolution) {
+    const Window *window = &convolution->window;
+    int64_t width = convolution->filters / convolution->groups;
+    if (convolution->groups > 1)
+        return width % AVX2_LANES == 0;
+    bool skips_pixels = window_taps(window) == 1 && window->axes[WIDTH].stride > 1;
+    return width % microkernels_best()->panel_width == 0 || width > MANY_FILTERS || skips_pixels ||
+           (is_sequence(window) && window_taps(window) > 1);
+}
+
 static bool direct_beats_onednn(const Convolution *convolution, const Preparation *preparation) {
     const Microkernels *microkernels = microkernels_best();
     int64_t pixels = window_output_pixels(&convolution->window);
     bool is_pointwise = window_taps(&convolution->window) == 1;
     // 1.3 to 1.6 on an image so small that its weights outweigh it.
-    if (!is_pointwise && pixels <= TINY_IMAGE_PIXELS)
+    if (convolution->groups == 1 && !is_pointwise && pixels <= TINY_IMAGE_PIXELS)
         return true;
-    bool gains = activates(preparation) || pixels <= SMALL_IMAGE_PIXELS;
-    // 0.95 to 1.25, which makes 1.02 on ResNet-50.
     if (microkernels->lanes == AVX2_LANES)
-        return gains && (convolution->filters % microkernels->panel_width == 0 ||
-                         convolution->filters > MANY_FILTERS);
+        return direct_wins_on_avx2(convolution);
     // 0.95 to 1.4, which makes 1.18. A single vector of filters takes a load for each multiply-add.
-    return (gains || is_pointwise) && convolution->filters > microkernels->lanes;
+    bool gains = activates(preparation) || pixels <= SMALL_IMAGE_PIXELS || is_pointwise ||
+                 is_sequence(&convolution->window);
+    return convolution->groups == 1 && gains && convolution->filters > microkernels->lanes;
 }
 
 static bool beats_onednn(const Convolution *convolution, const Preparation *preparation) {
@@ -70,7 +85,7 @@ static bool beats_onednn(const Convolution *convolution, const Preparation *prep
         return false;
     if (depthwise_convolution.suits(convolution))
         return depthwise_beats_onednn(&window->axes[WIDTH], preparation);
-    return convolution->groups == 1 && direct_beats_onednn(convolution, preparation);
+    return direct_beats_onednn(convolution, preparation);
 }
 
 // Of one image, by the lean method. Its threads share whole panels, so some may be left idle.
@@ -79,7 +94,8 @@ static double lean_flops(const Convolution *convolution, int threads) {
     if (convolution_image_flops(convolution) * (double)convolution->window.batch < MIN_LEAN_FLOPS ||
         !winograd_choose_lean_tiling(convolution, &tiling))
         return INFINITY;
-    int64_t round = (int64_t)threads * microkernels_best()->panel_width;
+    int64_t round =
+        threads * max64(microkernels_best()->panel_width, threads > 1 ? MIN_LEAN_SHARE : 0);
     return tiling.flops * (double)(divide_up(convolution->filters, round) * round) /
            (double)convolution->filters;
 }

@@ -1,6 +1,7 @@
 #include "ops/nn/pool_images.h"
 
 #include "base/util.h"
+#include "ops/fused.h"
 #include "ops/math/vector.h"
 
 enum {
@@ -14,6 +15,7 @@ typedef struct Job {
     float *out;
     bool averages;
     float lowest;
+    bool pads_with_zeros;
 } Job;
 
 // The part of a window that lies inside the image.
@@ -25,6 +27,7 @@ typedef struct Patch {
     int64_t plane_step;
     int64_t row_step;
     int64_t channels;
+    int64_t zeros; // in the rest of the window, if they count
 } Patch;
 
 static double row_work(const Window *window) {
@@ -57,7 +60,7 @@ static inline __attribute__((always_inline)) void pool_channels(const Patch *pat
                                                          : results[c];
         }
     }
-    float taps = (float)max64(patch->depth * patch->height * patch->width, 1);
+    float taps = (float)max64(patch->depth * patch->height * patch->width + patch->zeros, 1);
 #pragma omp simd
     for (int c = 0; c < count; c++)
         out[first + c] = averages ? results[c] / taps : results[c];
@@ -79,7 +82,7 @@ static inline __attribute__((always_inline)) void pool_pixel(const Job *job, Pat
     if (job->averages)
         pool_patch(&patch, true, 0, out);
     else
-        pool_patch(&patch, false, job->lowest, out);
+        pool_patch(&patch, false, patch.zeros > 0 ? 0 : job->lowest, out);
 }
 
 VECTOR_CLONES static void pool_rows(void *context, int64_t begin, int64_t end) {
@@ -104,6 +107,8 @@ VECTOR_CLONES static void pool_rows(void *context, int64_t begin, int64_t end) {
             int64_t left = max64(origin, 0);
             patch.corner = job->input + top * patch.row_step + left * channels;
             patch.width = min64(origin + width.size, width.input) - left;
+            if (job->pads_with_zeros)
+                patch.zeros = height.size * width.size - patch.height * patch.width;
             float *out = job->out + (row * width.output + x) * channels;
             if (patch.depth == 1) // a constant spares images the loop over planes
                 pool_pixel(job, patch, 1, out);
@@ -114,7 +119,12 @@ VECTOR_CLONES static void pool_rows(void *context, int64_t begin, int64_t end) {
 }
 
 Status *pool_images(const Call *call, const Window *window, bool averages, float lowest) {
-    Job job = {window, call->in[0]->data, call->out[0]->data, averages, lowest};
+    Job job = {window,
+               call->in[0]->data,
+               call->out[0]->data,
+               averages,
+               lowest,
+               attr_bool(call->attrs, FUSED_ZERO_PADDING)};
     int64_t rows = window->batch * window->axes[DEPTH].output * window->axes[HEIGHT].output;
     return parallel_for_cancellable(call->host->cancel, rows, 4 * row_work(window), pool_rows,
                                     &job);

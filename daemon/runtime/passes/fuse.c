@@ -229,26 +229,11 @@ static bool absorb_next(Fusion *fusion) {
 
 // Zero padding of height and width by less than the filter's size, before a convolution that has
 // none of its own. A convolution may skip its own padding, where an infinite weight would give NaN.
-static bool is_absorbable_pad(const Fusion *fusion, const Instr *pad) {
-    const Instr *conv = fusion->product;
-    if (!has_type(pad, "Pad") || !run_together(pad, conv) || !value_is_constant(pad->in[1]) ||
-        !streq(attr_string(&conv->attrs, "padding"), "VALID") ||
-        tensor_count(&pad->in[1]->tensor) != 8 || shape_count(&pad->in[0]->tensor.shape) <= 0)
-        return false;
+static bool is_absorbable_pad(const Instr *conv, const Instr *pad, int64_t *ret_amounts) {
     const Shape *filter = &conv->in[1]->tensor.shape;
-    const int64_t limits[] = {1, filter->dims[0], filter->dims[1], 1};
-    for (int i = 0; i < 8; i++)
-        if (tensor_int(&pad->in[1]->tensor, i) >= limits[i / 2])
-            return false;
-    return is_finite_constant(conv->in[1]);
-}
-
-static Status *absorb_pad(Fusion *fusion, const Instr *pad) {
-    int64_t amounts[8];
-    for (int i = 0; i < 8; i++)
-        amounts[i] = tensor_int(&pad->in[1]->tensor, i);
-    fusion->input = pad->in[0];
-    return set_explicit_padding(fusion->program, &fusion->attrs, amounts);
+    return streq(attr_string(&conv->attrs, "padding"), "VALID") &&
+           read_margins(pad, filter->dims[0], filter->dims[1], ret_amounts) &&
+           run_together(pad, conv) && is_finite_constant(conv->in[1]);
 }
 
 static Status *set_activation(Fusion *fusion) {
@@ -360,9 +345,12 @@ static Status *fuse_from(Program *program, Instr *product, Map *copy_counts) {
     while (absorb_next(&fusion))
         continue;
     const Instr *pad = product->in[0]->producer;
-    bool pads = is_absorbable_pad(&fusion, pad);
-    if (pads)
-        TRY(absorb_pad(&fusion, pad));
+    int64_t amounts[8];
+    bool pads = is_absorbable_pad(product, pad, amounts);
+    if (pads) {
+        fusion.input = pad->in[0];
+        TRY(set_explicit_padding(program, &fusion.attrs, amounts));
+    }
     return pads || fusion.last != product ? rewrite(&fusion) : NULL;
 }
 

@@ -54,11 +54,17 @@ Status *cancel_transposes(Program *program, const Cancel *cancel);
 // and matrix products that have constant weights.
 Status *fuse(Program *program, const Cancel *cancel);
 
+// Folds zero padding into the pool after it.
+Status *pad_pools(Program *program, const Cancel *cancel);
+
 // Moves the stride of 1x1 convolutions into the fused convolution whose result only they read.
 Status *stride_early(Program *program, const Cancel *cancel);
 
 // Joins a fused depthwise convolution with the convolutions around it (ops/nn/expansion.h).
 Status *fuse_expansions(Program *program, const Cancel *cancel);
+
+// Broadcasts a small operand beforehand, if it would break an element-wise op into short rows.
+Status *lengthen_rows(Program *program, const Cancel *cancel);
 
 // Takes a large batch through neighbouring layers a few items at a time (runtime/parts.h).
 Status *split_batches(Program *program, const Cancel *cancel);

@@ -102,7 +102,7 @@ bool has_channels_last(const Instr *instr) {
     return !*format || streq(format, "NHWC") || streq(format, "NDHWC");
 }
 
-static bool succeeds(Status *status) {
+bool succeeds(Status *status) {
     bool is_ok = !status;
     status_free(status);
     return is_ok;
@@ -118,6 +118,19 @@ bool read_slice(const Instr *instr, View *ret) {
     *ret = view_of(shape_of(instr->in[0]));
     return succeeds(rearrangement->select(
         &(Inference){instr->op, &instr->attrs, in, .in_count = instr->in_count}, ret));
+}
+
+bool read_margins(const Instr *instr, int64_t height, int64_t width, int64_t *ret_amounts) {
+    if (!has_type(instr, "Pad") || !value_is_constant(instr->in[1]) ||
+        tensor_count(&instr->in[1]->tensor) != 8 || shape_count(shape_of(instr->in[0])) <= 0)
+        return false;
+    const int64_t limits[] = {1, height, width, 1};
+    for (int i = 0; i < 8; i++) {
+        ret_amounts[i] = tensor_int(&instr->in[1]->tensor, i);
+        if (ret_amounts[i] >= limits[i / 2])
+            return false;
+    }
+    return true;
 }
 
 bool read_convolution(const Instr *instr, Convolution *ret) {

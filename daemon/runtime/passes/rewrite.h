@@ -17,6 +17,9 @@ static inline const Shape *shape_of(Value *value) {
     return &value_resolve(value)->tensor.shape;
 }
 
+// Frees the status.
+bool succeeds(Status *status);
+
 static inline bool is_float(const Value *value) {
     return value->tensor.dtype == DT_FLOAT;
 }
@@ -52,6 +55,9 @@ bool is_elementwise(const Instr *instr);
 bool has_channels_last(const Instr *instr);
 // For a fixed slice of either kind: where its output lies in its input. `instr` may be NULL.
 bool read_slice(const Instr *instr, View *ret);
+// For a Pad of images that are not empty, by less than that height and width: two amounts for each
+// of four axes. `instr` may be NULL.
+bool read_margins(const Instr *instr, int64_t height, int64_t width, int64_t *ret_amounts);
 // For a convolution of images: whether its shapes are known, and its input is not empty.
 bool read_convolution(const Instr *instr, Convolution *ret);
 // The same, if it is a fused one of that type.

@@ -146,6 +146,16 @@ def layer_norms(draw: Draw) -> Cases:
             yield g.within(1e-4, 1e-4)
 
 
+def group_norms(draw: Draw) -> Cases:
+    for batch, groups, width in ((1, 8, 2), (3, 4, 5), (2, 2, 32), (2, 3, 33), (2, 1, 4)):
+        with graph(draw, f"{groups} groups of {width} channels") as g:
+            x = varying(g, batch, 7, 6, groups, width) * weights(g, groups, width) + 1
+            mean, variance = tf.nn.moments(x, [1, 2, 4], keepdims=True)
+            y = (x - mean) * tf.math.rsqrt(variance + 1e-3)
+            g.run(digest(y), digest(tf.reduce_max(x, [1, 4])), tf.math.count_nonzero(mean > x))
+        yield g.within(1e-3, 1e-3)
+
+
 def odd_softmaxes(draw: Draw) -> Cases:
     rows = [[-math.inf, 0, 1], [-math.inf] * 3, [math.inf, 0, 1], [0, math.nan, 1], [-1e30, 9, 9]]
     with graph(draw, "softmax of what is not finite") as g:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import tensorflow as tf
+
+from bulk import digest, varying
 from draw import FLOATS, Array, Draw
-from harness import Cases, op
+from harness import Cases, graph, op
 
 ORDERED = (*FLOATS, "int32", "int64", "int16", "int8", "uint8", "uint16")
 
@@ -56,6 +59,19 @@ def volumes_with_many_channels(draw: Draw) -> Cases:
         x, attrs = _pool(draw, "float32", 3)
         x = draw.values("float32", [2, x.shape[1] + 2, *x.shape[2:4], draw.choice([8, 11, 33])])
         yield op(name, abs(x), **attrs)
+
+
+def after_padding(draw: Draw) -> Cases:
+    """The zeros count, unlike a pool's own padding. Wide margins and few channels stay apart."""
+    for _ in range(24):
+        pool = draw.choice([tf.nn.max_pool2d, tf.nn.avg_pool2d])
+        sizes, strides = ([draw.integer(low, 3) for _ in range(2)] for low in (2, 1))
+        margins = [[draw.integer(0, size - draw.chance(0.9)) for _ in range(2)] for size in sizes]
+        with graph(draw, f"{pool.__name__} by {sizes} within margins of {margins}") as g:
+            x = varying(g, 2, draw.integer(3, 6), 5, draw.choice([3, 8, 11, 40])) - 0.75
+            padded = tf.pad(x, [[0, 0], *margins, [0, 0]])
+            g.run(digest(pool(padded, sizes, strides, "SAME" if draw.chance(0.1) else "VALID")))
+        yield g.within(1e-4, 1e-4)
 
 
 def dilations(draw: Draw) -> Cases:
