@@ -96,6 +96,9 @@ static const Case cases[] = {
     {"lean_winograd", 9, 1, 12, 272, 3, 96, 1, 1, 1, ACTIVATION_NONE},
     {"lean_winograd", 5, 8, 8, 48, 5, 80, 1, 1, 2, ACTIVATION_ELU},
     {"lean_winograd", 6, 8, 8, 64, 3, 32, 1, 1, 1, ACTIVATION_RELU, true},
+    // Winograd's methods take these where a vector has at most 8 lanes.
+    {"direct", 2, 25, 24, 24, 3, 40, 1, 1, 1, ACTIVATION_TANH},
+    {"direct", 3, 8, 8, 136, 3, 56, 1, 1, 1, ACTIVATION_RELU},
     // Leftover pixels and terms, and a row in several pieces.
     {"narrow", 2, 5, 19, 7, 3, 1, 1, 1, 1, ACTIVATION_SIGMOID, true},
     {"narrow", 1, 3, 600, 16, 3, 3, 1, 2, 1, ACTIVATION_RELU},

@@ -27,6 +27,10 @@ static double exact_sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
+static double exact_elu(double x) {
+    return x < 0 ? expm1(x) : x;
+}
+
 static double exact_swish(double x) {
     return x * exact_sigmoid(x);
 }
@@ -51,6 +55,7 @@ typedef struct Definition {
 
 static const Definition definitions[] = {
     {exp, VECTOR_EXP},
+    {exact_elu, VECTOR_ELU},
     {tanh, VECTOR_TANH},
     {exact_sigmoid, VECTOR_SIGMOID},
     {exact_swish, VECTOR_SWISH},
@@ -108,10 +113,13 @@ static void check_softmax(const Exponentials *variant, const float *logits, int 
         largest = fmax(largest, logits[i]);
     for (int i = 0; i < count; i++)
         sum += exp(logits[i] - largest);
-    AUTO_FREE float *row = malloc((size_t)count * sizeof *row);
-    ck_assert_ptr_nonnull(row);
+    // The row before, of NaNs, must not matter.
+    AUTO_FREE float *rows = malloc(2 * (size_t)count * sizeof *rows);
+    ck_assert_ptr_nonnull(rows);
+    float *row = rows + count;
+    memset(rows, 0xff, (size_t)count * sizeof *rows);
     memcpy(row, logits, (size_t)count * sizeof *row);
-    variant->softmax(row, row, count);
+    variant->softmax(rows, rows, 2, count);
     for (int i = 0; i < count; i++) {
         double exact = exp(logits[i] - largest) / sum;
         if (isnan(exact) ? !isnan(row[i]) : !(fabs(row[i] - exact) <= 2e-6 * exact))

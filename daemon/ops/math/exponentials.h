@@ -8,11 +8,12 @@
 
 // The arrays are the same one or do not overlap.
 typedef void ArrayFunction(float *target, const float *source, int64_t count);
+typedef void RowsFunction(float *target, const float *source, int64_t rows, int64_t width);
 
 typedef struct Exponentials {
     bool (*usable)(void);                            // on this CPU
     ArrayFunction *functions[VECTOR_FUNCTION_COUNT]; // NULL for one that is left to the C library
-    ArrayFunction *softmax;                          // of one row
+    RowsFunction *softmax;
 } Exponentials;
 
 extern const Exponentials avx512_exponentials;

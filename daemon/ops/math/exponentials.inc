@@ -4,6 +4,7 @@
 
 #define EXP_LOWEST (-88.0F) // its power of two has the bits of zero
 #define EXP_HIGHEST 89.0F
+#define MAX_SHORT_ROW 5
 
 typedef uint32_t Bits __attribute__((vector_size(sizeof(Vector))));
 
@@ -71,6 +72,11 @@ INLINE Vector tanh_lanes(Vector x) {
     return (Vector)(magnitude | ((Mask)x & INT32_MIN));
 }
 
+INLINE Vector elu_lanes(Vector x) {
+    Power power = split_power(larger(splat(EXP_LOWEST), minus_abs(x)));
+    return choose(x < 0, multiply_add(power.scale, power.excess, power.scale - 1), x);
+}
+
 INLINE Vector swish_lanes(Vector x) {
     return x / logistic_divisor(x);
 }
@@ -103,6 +109,7 @@ INLINE Vector gelu_tanh_lanes(Vector x) {
             store(target, name##_lanes(load(source, (int)count)), (int)count);                     \
     }
 
+ARRAY_FUNCTION(elu)
 ARRAY_FUNCTION(exp)
 ARRAY_FUNCTION(gelu)
 ARRAY_FUNCTION(gelu_tanh)
@@ -134,7 +141,7 @@ INLINE float sum_of_lanes(Vector lanes) {
 }
 
 // A NaN, or a largest element that is infinite, reaches every result through the sum.
-TARGET static void softmax(float *target, const float *source, int64_t count) {
+INLINE void softmax_row(float *target, const float *source, int64_t count) {
     int tail = (int)(count % LANES);
     int64_t whole = count - tail;
     Vector last = tail ? load_last_logits(source + whole, tail) : splat(-INFINITY);
@@ -156,9 +163,38 @@ TARGET static void softmax(float *target, const float *source, int64_t count) {
         store(target + whole, last * scale, tail);
 }
 
+// Such as the few classes of each pixel. Only their exponentials are worth vectors.
+INLINE void softmax_short_rows(float *target, const float *source, int64_t count, int64_t width) {
+    for (int64_t at = 0; at < count; at += width) {
+        float largest = source[at];
+        for (int64_t i = at + 1; i < at + width; i++)
+            largest = source[i] > largest ? source[i] : largest;
+        for (int64_t i = at; i < at + width; i++)
+            target[i] = source[i] - largest;
+    }
+    exp_array(target, target, count);
+    for (float *row = target; row < target + count; row += width) {
+        float sum = row[0];
+        for (int64_t i = 1; i < width; i++)
+            sum += row[i];
+        float scale = 1 / sum;
+        for (int64_t i = 0; i < width; i++)
+            row[i] *= scale;
+    }
+}
+
+TARGET static void softmax(float *target, const float *source, int64_t rows, int64_t width) {
+    if (width <= MAX_SHORT_ROW)
+        softmax_short_rows(target, source, rows * width, width);
+    else
+        for (int64_t at = 0; at < rows * width; at += width)
+            softmax_row(target + at, source + at, width);
+}
+
 const Exponentials EXPONENTIALS = {
     usable,
     {
+        [VECTOR_ELU] = elu_array,
         [VECTOR_EXP] = exp_array,
         [VECTOR_GELU] = gelu_array,
         [VECTOR_GELU_TANH] = gelu_tanh_array,

@@ -44,7 +44,7 @@ typedef struct Pointwise {
     bool needs_rows;
     int cost; // of an element
     const Folder *folder;
-    ArrayFunction *softmax;
+    RowsFunction *softmax;
     int input_count;
     int stage_count;
     Source *sources;
@@ -192,8 +192,7 @@ static void run_on_rows(const Machine *machine, StageKind kind, float *out, cons
     const Pointwise *pointwise = machine->pointwise;
     int64_t rows = machine->tile.rows, width = machine->tile.width;
     if (kind == STAGE_SOFTMAX) {
-        for (int64_t at = 0; at < rows * width; at += width)
-            pointwise->softmax(out + at, in + at, width);
+        pointwise->softmax(out, in, rows, width);
         return;
     }
     pointwise->folder->across(FOLD_SUM, out, &(Rows){in, rows, width, width});

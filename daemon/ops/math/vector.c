@@ -23,22 +23,17 @@
 #include "ops/math/vector.inc" // NOLINT(readability-duplicate-include): a template
 #endif
 
-static float elu(float x) {
-    return x < 0 ? expm1f(x) : x;
-}
-
 static float softplus(float x) {
     return (x > 0 ? x : 0) + log1pf(expf(-fabsf(x)));
 }
 
 static float (*const scalar_functions[VECTOR_FUNCTION_COUNT])(float) = {
-    [VECTOR_ACOS] = acosf,       [VECTOR_ACOSH] = acoshf,      [VECTOR_ASIN] = asinf,
-    [VECTOR_ASINH] = asinhf,     [VECTOR_ATAN] = atanf,        [VECTOR_ATANH] = atanhf,
-    [VECTOR_COS] = cosf,         [VECTOR_COSH] = coshf,        [VECTOR_ELU] = elu,
-    [VECTOR_ERF] = erff,         [VECTOR_ERFC] = erfcf,        [VECTOR_EXPM1] = expm1f,
-    [VECTOR_LOG] = logf,         [VECTOR_LOG1P] = log1pf,      [VECTOR_SIN] = sinf,
-    [VECTOR_SINH] = sinhf,       [VECTOR_SOFTPLUS] = softplus, [VECTOR_TAN] = tanf,
-    [VECTOR_EXP_ROUNDED] = expf,
+    [VECTOR_ACOS] = acosf,        [VECTOR_ACOSH] = acoshf, [VECTOR_ASIN] = asinf,
+    [VECTOR_ASINH] = asinhf,      [VECTOR_ATAN] = atanf,   [VECTOR_ATANH] = atanhf,
+    [VECTOR_COS] = cosf,          [VECTOR_COSH] = coshf,   [VECTOR_ERF] = erff,
+    [VECTOR_ERFC] = erfcf,        [VECTOR_EXPM1] = expm1f, [VECTOR_LOG] = logf,
+    [VECTOR_LOG1P] = log1pf,      [VECTOR_SIN] = sinf,     [VECTOR_SINH] = sinhf,
+    [VECTOR_SOFTPLUS] = softplus, [VECTOR_TAN] = tanf,     [VECTOR_EXP_ROUNDED] = expf,
 };
 
 void vector_map(VectorFunction function, float *target, const float *source, int64_t count) {

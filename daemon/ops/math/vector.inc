@@ -16,10 +16,6 @@ TARGET Floats LIBMVEC(acosf)(Floats), LIBMVEC(acoshf)(Floats), LIBMVEC(asinf)(Fl
     LIBMVEC(sinhf)(Floats), LIBMVEC(tanf)(Floats);
 TARGET Doubles LIBMVEC_DOUBLE(exp)(Doubles);
 
-TARGET static Floats NAME(choose)(Mask mask, Floats yes, Floats no) {
-    return (Floats)((mask & (Mask)yes) | (~mask & (Mask)no));
-}
-
 TARGET static Floats NAME(minus_abs)(Floats x) {
     return (Floats)((Mask)x | INT32_MIN);
 }
@@ -50,31 +46,16 @@ TARGET static Floats NAME(softplus)(Floats x) {
     return (Floats)((x > 0) & (Mask)x) + LIBMVEC(log1pf)(NAME(exp)(NAME(minus_abs)(x)));
 }
 
-TARGET static Floats NAME(elu)(Floats x) {
-    Floats negative = NAME(choose)(x < -80, (Floats){0} - 80, (Floats)((x < 0) & (Mask)x));
-    return NAME(choose)(x < 0, LIBMVEC(expm1f)(negative), x);
-}
-
 static Floats (*const NAME(functions)[VECTOR_FUNCTION_COUNT])(Floats) = {
-    [VECTOR_ACOS] = LIBMVEC(acosf),
-    [VECTOR_ACOSH] = LIBMVEC(acoshf),
-    [VECTOR_ASIN] = LIBMVEC(asinf),
-    [VECTOR_ASINH] = LIBMVEC(asinhf),
-    [VECTOR_ATAN] = LIBMVEC(atanf),
-    [VECTOR_ATANH] = LIBMVEC(atanhf),
-    [VECTOR_COS] = LIBMVEC(cosf),
-    [VECTOR_COSH] = LIBMVEC(coshf),
-    [VECTOR_ELU] = NAME(elu),
-    [VECTOR_ERF] = LIBMVEC(erff),
-    [VECTOR_ERFC] = LIBMVEC(erfcf),
-    [VECTOR_EXPM1] = LIBMVEC(expm1f),
-    [VECTOR_LOG] = LIBMVEC(logf),
-    [VECTOR_LOG1P] = LIBMVEC(log1pf),
-    [VECTOR_SIN] = LIBMVEC(sinf),
-    [VECTOR_SINH] = LIBMVEC(sinhf),
-    [VECTOR_SOFTPLUS] = NAME(softplus),
-    [VECTOR_TAN] = LIBMVEC(tanf),
-    [VECTOR_EXP_ROUNDED] = NAME(exp_rounded),
+    [VECTOR_ACOS] = LIBMVEC(acosf),   [VECTOR_ACOSH] = LIBMVEC(acoshf),
+    [VECTOR_ASIN] = LIBMVEC(asinf),   [VECTOR_ASINH] = LIBMVEC(asinhf),
+    [VECTOR_ATAN] = LIBMVEC(atanf),   [VECTOR_ATANH] = LIBMVEC(atanhf),
+    [VECTOR_COS] = LIBMVEC(cosf),     [VECTOR_COSH] = LIBMVEC(coshf),
+    [VECTOR_ERF] = LIBMVEC(erff),     [VECTOR_ERFC] = LIBMVEC(erfcf),
+    [VECTOR_EXPM1] = LIBMVEC(expm1f), [VECTOR_LOG] = LIBMVEC(logf),
+    [VECTOR_LOG1P] = LIBMVEC(log1pf), [VECTOR_SIN] = LIBMVEC(sinf),
+    [VECTOR_SINH] = LIBMVEC(sinhf),   [VECTOR_SOFTPLUS] = NAME(softplus),
+    [VECTOR_TAN] = LIBMVEC(tanf),     [VECTOR_EXP_ROUNDED] = NAME(exp_rounded),
 };
 
 TARGET static void NAME(map)(VectorFunction function, float *target, const float *source,

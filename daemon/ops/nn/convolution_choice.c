@@ -11,8 +11,9 @@
 enum {
     TINY_IMAGE_PIXELS = 64,
     SMALL_IMAGE_PIXELS = 200,
-    MANY_FILTERS = 40,   // among which a last panel that is not full matters little
-    MIN_LEAN_SHARE = 32, // of filters; it repays a thread for fetching the others' planes
+    MANY_FILTERS = 40,       // among which a last panel that is not full matters little
+    ONEDNN_TILE_VECTORS = 3, // of filters, on AVX2
+    MIN_LEAN_SHARE = 32,     // of filters; it repays a thread for fetching the others' planes
     MIN_LEAN_FLOPS = 1 << 23,
     MANY_SPREAD_WEIGHTS = 1 << 20,
 };
@@ -56,9 +57,11 @@ static bool direct_wins_on_avx2(const Convolution *convolution) {
     int64_t width = convolution->filters / convolution->groups;
     if (convolution->groups > 1)
         return width % AVX2_LANES == 0;
-    bool skips_pixels = window_taps(window) == 1 && window->axes[WIDTH].stride > 1;
-    return width % microkernels_best()->panel_width == 0 || width > MANY_FILTERS || skips_pixels ||
-           (is_sequence(window) && window_taps(window) > 1);
+    if (width % microkernels_best()->panel_width == 0 || width > MANY_FILTERS)
+        return true;
+    if (window_taps(window) == 1)
+        return window->axes[WIDTH].stride > 1;
+    return is_sequence(window) || divide_up(width, AVX2_LANES) != ONEDNN_TILE_VECTORS;
 }
 
 static bool direct_beats_onednn(const Convolution *convolution, const Preparation *preparation) {

@@ -4,7 +4,6 @@
 #include "ops/math/vector.h"
 
 enum {
-    CHANNEL_MULTIPLE = 16, // whole vectors on any CPU
     MAX_WEIGHTS = 4 << 20, // once enlarged
     TRANSFORM_COST = 10,   // of one element of a plane, in multiply-adds
 };
@@ -71,8 +70,9 @@ static double spreading_flops(const Convolution *convolution, const TileKind *ki
 }
 
 static bool choose_tiling(const Convolution *convolution, bool is_lean, Tiling *ret) {
-    if (convolution->groups != 1 || convolution->window.channels % CHANNEL_MULTIPLE != 0 ||
-        convolution->filters % CHANNEL_MULTIPLE != 0)
+    int lanes = microkernels_best()->lanes;
+    if (convolution->groups != 1 || convolution->window.channels % lanes != 0 ||
+        convolution->filters % lanes != 0)
         return false;
     double least = WINOGRAD_MAX_SHARE * convolution_image_flops(convolution);
     bool is_found = false;
