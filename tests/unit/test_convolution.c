@@ -586,10 +586,10 @@ START_TEST(vast_work_stays_cancellable) {
     Node node = {.in_count = 2};
     set_geometry(&node, &(Case){.size = 3, .stride = 1, .dilation = 1}, false);
     Tensor *x =
-        &(Tensor){DT_FLOAT, .shape = _i ? (Shape){4, {1, 64, 64, 600}} : (Shape){2, {6000, 2000}}};
+        &(Tensor){DT_FLOAT, .shape = _i ? (Shape){4, {1, 64, 64, 601}} : (Shape){2, {6000, 2000}}};
     node.in[0] = x;
     node.in[1] =
-        new_tensor(&node, DT_FLOAT, _i ? (Shape){4, {3, 3, 600, 600}} : (Shape){2, {2000, 6000}});
+        new_tensor(&node, DT_FLOAT, _i ? (Shape){4, {3, 3, 601, 600}} : (Shape){2, {2000, 6000}});
     memset(node.in[1]->data, 0, tensor_bytes(node.in[1]));
     const Op *op = op_find(_i ? "Conv2D" : "MatMul");
     Tensor *out = &(Tensor){DT_FLOAT};
