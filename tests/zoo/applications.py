@@ -23,8 +23,8 @@ FAMILIES = {
 }
 
 
-def application(name: str) -> Exhibit:
-    side, scale = FAMILIES[name]
+def application(name: str, side: int) -> Exhibit:
+    scale = FAMILIES[name][1]
     shape = (side, side, 3)
     random = np.random.default_rng(0)
     model = getattr(keras.applications, name)(
@@ -42,4 +42,4 @@ def application(name: str) -> Exhibit:
 
 
 if __name__ == "__main__":
-    export_all({name: partial(application, name) for name in FAMILIES})
+    export_all({name: partial(application, name, side) for name, (side, _) in FAMILIES.items()})

@@ -70,6 +70,22 @@ def video(x: Any) -> Any:
     return layers.Dense(10)(layers.Flatten()(x))
 
 
+def sentences(x: Any) -> Any:
+    found = [ops.max(layers.Conv1D(100, taps, activation="relu")(x), 1) for taps in (3, 4, 5)]
+    return layers.Dense(10)(ops.concatenate(found, -1))
+
+
+def denoiser(x: Any) -> Any:
+    """Blocks with group normalisation, as diffusion models have."""
+    x = layers.Conv2D(64, 3, padding="same")(x)
+    for _ in range(3):
+        y = x
+        for _ in range(2):
+            y = layers.Conv2D(64, 3, padding="same")(ops.silu(layers.GroupNormalization(32)(y)))
+        x = x + y
+    return layers.Conv2D(4, 3, padding="same")(x)
+
+
 Network = Callable[[Any], Any]
 INPUT_SHAPES: dict[Network, tuple[int, ...]] = {
     converted: (3, 224, 224),
@@ -77,6 +93,8 @@ INPUT_SHAPES: dict[Network, tuple[int, ...]] = {
     unet: (128, 128, 3),
     generator: (100,),
     video: (16, 32, 32, 3),
+    sentences: (100, 300),
+    denoiser: (32, 32, 4),
 }
 
 

@@ -2,7 +2,7 @@
 # ZOO_GROUPS picks some of the files that make them; the last two download weights.
 
 ZOO_DIR ?= $(BUILD)/zoo
-ZOO_GROUPS ?= keras_layers applications architectures published transformers_models
+ZOO_GROUPS ?= keras_layers applications full_size architectures published transformers_models
 
 $(ZOO_DIR)/packages/installed: tests/zoo/requirements.txt | need-reference
 	@rm -rf $(@D)
@@ -19,6 +19,7 @@ $(ZOO_DIR)/transformers-packages/installed: | need-reference
 	@touch $@
 
 ZOO_PACKAGES = $(ZOO_DIR)/packages
+$(ZOO_DIR)/full_size.exported: tests/zoo/applications.py
 $(ZOO_DIR)/published.exported: $(ZOO_DIR)/packages/installed
 $(ZOO_DIR)/transformers_models.exported: $(ZOO_DIR)/transformers-packages/installed
 $(ZOO_DIR)/transformers_models.exported: ZOO_PACKAGES = $(ZOO_DIR)/transformers-packages
