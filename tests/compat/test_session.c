@@ -81,6 +81,7 @@ START_TEST(tensors_of_every_size_make_the_round_trip) {
     for (int64_t size = 2; size <= 1 << 22; size *= 2)
         for (int64_t nearby = size - 1; nearby <= size + 1; nearby++)
             assert_round_trip(&model, "uint8", make_noise(TF_UINT8, DIMS(nearby)));
+    assert_round_trip(&model, "uint8", make_noise(TF_UINT8, DIMS((1 << 25) + 23)));
     assert_round_trip(&model, "float32", make_noise(TF_FLOAT, DIMS(25, 1000, 1000)));
     assert_round_trip(&model, "float32", make_noise(TF_FLOAT, DIMS(1, 2, 1, 2, 1, 2, 1, 2, 1, 2)));
     close_test_model(&model);
