@@ -102,13 +102,13 @@ static void write_description(Writer *writer, const TF_Tensor *tensor) {
         write_string_sizes(writer, tensor);
 }
 
-// A third faster than memcpy, which takes a slice for a small copy and first reads what it
-// replaces.
+// memcpy would see only one slice, so it would use the cache, and first read what it replaces.
 static void copy_past_cache(uint8_t *target, const uint8_t *source, size_t size) {
     size_t done = 0;
 #ifdef __SSE2__
     const size_t width = sizeof(__m128i);
-    for (; (uintptr_t)target % width == 0 && done + width <= size; done += width)
+    size_t whole = (uintptr_t)target % width == 0 ? size - size % width : 0;
+    for (; done < whole; done += width)
         _mm_stream_si128((__m128i *)(target + done),
                          _mm_loadu_si128((const __m128i *)(source + done)));
     _mm_sfence();

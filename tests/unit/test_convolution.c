@@ -608,6 +608,49 @@ START_TEST(vast_work_stays_cancellable) {
 }
 END_TEST
 
+typedef struct Choice {
+    const char *op, *padding, *method;
+    int64_t stride;
+    Shape x, filter;
+} Choice;
+
+// clang-format off
+static const Choice choices[] = {
+    {FUSED_CONV, "SAME", "lean_winograd", 1, {4, {32, 7, 7, 256}}, {4, {3, 3, 256, 256}}},
+    // The planes of so many groups would take a hundred times the memory.
+    {FUSED_CONV, "SAME", "direct", 1, {4, {1, 32, 48, 512}}, {4, {21, 21, 512, 64}}},
+    {FUSED_TRANSPOSED_CONV, "SAME", "phased", 2, {4, {8, 4, 4, 64}}, {4, {4, 4, 64, 64}}},
+    // Phases would do most of their work on padding.
+    {FUSED_TRANSPOSED_CONV, "VALID", "transposed", 2, {4, {8, 1, 1, 64}}, {4, {4, 4, 64, 64}}},
+};
+// clang-format on
+
+START_TEST(a_method_is_not_chosen_where_it_would_waste_much) {
+    const Choice *choice = &choices[_i];
+    Node node = {.in_count = FUSED_ADDEND};
+    set_geometry(&node, &(Case){.size = 1, .stride = choice->stride, .dilation = 1}, false);
+    set_string(&node, "padding", choice->padding);
+    int64_t side = streq(choice->padding, "SAME") ? 8 : 4;
+    set_attr(&node, (Attr){FUSED_OUTPUT_SIZES, ATTR_INT, true, 2}, (int64_t[]){side, side},
+             sizeof side);
+    node.in[FUSED_X] = &(Tensor){DT_FLOAT, .shape = choice->x};
+    node.in[FUSED_WEIGHTS] = random_tensor(&node, choice->filter, 1);
+    node.in[FUSED_BIAS] = random_tensor(&node, shape_vector(shape_dim(&choice->filter, -1)), 1);
+    const Op *op = op_find(choice->op);
+    Tensor *out = &(Tensor){DT_FLOAT};
+    MUST(op_infer(op, &node.attrs, node.in, node.in_count, &out, 1));
+    Preparation preparation = {
+        op, "layer", &node.attrs, node.in, (const Tensor *const *)&out, node.in_count, 1, 1};
+    MUST(weight_cache_new(&preparation.weights));
+    Kernel kernel = {0};
+    MUST(kernel_prepare(&preparation, &kernel));
+    ck_assert_str_eq(preparation.method, choice->method);
+    kernel_done(&kernel);
+    weight_cache_free(preparation.weights);
+    arena_done(&node.arena);
+}
+END_TEST
+
 Suite *test_suite(void) {
     Suite *suite = suite_create("convolution");
     TCase *all = tcase_create("methods");
@@ -623,6 +666,8 @@ Suite *test_suite(void) {
     TCase *large = tcase_create("large");
     tcase_set_tags(large, "heavy"); // too much arithmetic for an emulator
     tcase_add_loop_test(large, slices_cover_the_work, 0, 3);
+    tcase_add_loop_test(large, a_method_is_not_chosen_where_it_would_waste_much, 0,
+                        COUNT_OF(choices));
     suite_add_tcase(suite, large);
     return suite;
 }

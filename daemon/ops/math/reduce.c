@@ -23,7 +23,7 @@ typedef struct Reducer {
     Finish finish;
 } Reducer;
 
-// Each pass removes one stretch of neighbouring axes, mostly starting from the innermost.
+// Each pass removes one stretch of neighbouring axes: innermost first, but see postpone_short_rows.
 typedef struct Reduction {
     const Folder *folder;
     int pass_count; // 0 if the axes were not known when the kernel was prepared

@@ -18,8 +18,11 @@ enum {
     MANY_SPREAD_WEIGHTS = 1 << 20,
 };
 
-// How much more work is accepted in order not to keep so many.
+// How much more work is accepted, rather than keep MANY_SPREAD_WEIGHTS in memory.
 #define LEAN_ALLOWANCE 1.1
+// How much more is accepted, for the phased method to work on padding rather than scatter its
+// results.
+#define PHASED_ALLOWANCE 1.2
 
 // Where oneDNN is not the answer, the first of these that suits is. Those after the plain one,
 // which suits everything, are only ever picked by their rules.
@@ -123,12 +126,17 @@ static const char *winograd_method(const Convolution *convolution, const Prepara
                : winograd_convolution.name;
 }
 
-// It pads its source, where an infinite weight would give NaN.
+// It pads its source. That can be most of a small one, and would make NaN of an infinite weight.
 static bool phases_are_best(const Convolution *convolution, const Preparation *preparation) {
+    const Window *window = &convolution->window;
     const Tensor *filter = preparation->in[CONVOLUTION_FILTER];
-    return phased_convolution.suits(convolution) &&
-           convolution->window.channels >= microkernels_best()->lanes &&
-           input_packs_once(preparation, CONVOLUTION_FILTER) &&
+    if (!phased_convolution.suits(convolution) || window->channels < microkernels_best()->lanes ||
+        !input_packs_once(preparation, CONVOLUTION_FILTER))
+        return false;
+    double growth = 1;
+    for (const WindowAxis *axis = window->axes; axis < window->axes + WINDOW_AXES; axis++)
+        growth *= (double)axis->input / (double)(axis->output * axis->stride);
+    return growth <= PHASED_ALLOWANCE &&
            isfinite(largest_magnitude(filter->data, tensor_count(filter)));
 }
 

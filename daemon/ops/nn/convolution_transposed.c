@@ -56,7 +56,7 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     TRY(contraction_init(&transposed->product.contraction, axes, COUNT_OF(axes)));
     transposed->activator = activator_from_attrs(preparation->attrs);
     TRY(product_prepare(&transposed->product, preparation, CONVOLUTION_FILTER));
-    transposed->product.activator = activator_from_attrs(&(Attrs){0});
+    transposed->product.activator = activator_from_attrs(&(Attrs){0}); // patches are not yet sums
     return NULL;
 }
 

@@ -1,6 +1,6 @@
-// Winograd's method (winograd.h) for a filter that is too large to keep in its spread form, which
-// has up to four times its size. It stays packed for the direct method. A thread spreads one slab
-// of one panel at a time, into its cache, and multiplies that by the planes of many tiles.
+// Winograd's method (winograd.h) without keeping the filter in its spread form, which has up to
+// four times its size. That suits large filters and small images. The filter stays packed for the
+// direct method. A thread spreads one slab of one panel at a time, into its cache, for many tiles.
 #include <math.h>
 
 #include "base/util.h"
@@ -21,7 +21,7 @@ typedef struct Lean {
     Tiler tiler; // without planes if the filter rules the method out
     int64_t chunk_tiles;
     int64_t slabs; // in each group
-    Planes spread; // but for their place
+    Planes spread; // without `data`
     size_t spread_offset;
     ThreadScratch workspace; // a panel's products, then a slab's weights
 } Lean;

@@ -4,8 +4,9 @@
 #include "ops/math/vector.h"
 
 enum {
-    MAX_WEIGHTS = 4 << 20, // once enlarged
-    TRANSFORM_COST = 10,   // of one element of a plane, in multiply-adds
+    MAX_WEIGHTS = 4 << 20,       // once enlarged
+    MAX_LEAN_ELEMENTS = 4 << 20, // in the planes of a chunk
+    TRANSFORM_COST = 10,         // of one element of a plane, in multiply-adds
 };
 
 typedef struct TileKind {
@@ -69,6 +70,14 @@ static double spreading_flops(const Convolution *convolution, const TileKind *ki
            (double)chunk_tiles;
 }
 
+static bool repays_its_memory(const Convolution *convolution, const Tiling *tiling, bool is_lean) {
+    double weights = winograd_spread_weights(convolution, tiling);
+    if (!is_lean)
+        return tiling->tiles >= WINOGRAD_MIN_TILES && weights <= MAX_WEIGHTS;
+    int64_t chunk_tiles = winograd_lean_chunk_tiles(convolution->window.batch * tiling->tiles);
+    return weights / (double)convolution->filters * (double)chunk_tiles <= MAX_LEAN_ELEMENTS;
+}
+
 static bool choose_tiling(const Convolution *convolution, bool is_lean, Tiling *ret) {
     int lanes = microkernels_best()->lanes;
     if (convolution->groups != 1 || convolution->window.channels % lanes != 0 ||
@@ -78,13 +87,12 @@ static bool choose_tiling(const Convolution *convolution, bool is_lean, Tiling *
     bool is_found = false;
     for (const TileKind *kind = tile_kinds; kind < tile_kinds + COUNT_OF(tile_kinds); kind++) {
         Tiling tiling;
-        if (!try_tiling(convolution, kind->sizes, &tiling))
+        if (!try_tiling(convolution, kind->sizes, &tiling) ||
+            !repays_its_memory(convolution, &tiling, is_lean))
             continue;
-        double weights = winograd_spread_weights(convolution, &tiling);
         if (is_lean)
-            tiling.flops += weights * spreading_flops(convolution, kind, &tiling);
-        else if (tiling.tiles < WINOGRAD_MIN_TILES || weights > MAX_WEIGHTS)
-            continue;
+            tiling.flops += winograd_spread_weights(convolution, &tiling) *
+                            spreading_flops(convolution, kind, &tiling);
         if (tiling.flops >= least)
             continue;
         least = tiling.flops;

@@ -29,7 +29,7 @@ static bool meets_old_depthwise_kernel(const Convolution *convolution) {
 
 // Its kernels assume that every window meets the input, and cannot stop within an image.
 static bool suits(const Convolution *convolution) {
-    if (convolution->transposed && convolution->fused)
+    if (convolution->transposed && convolution->fused) // its primitive for that takes no bias
         return false;
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &convolution->window.axes[i];
