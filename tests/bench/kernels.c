@@ -89,6 +89,7 @@ static const Sample samples[] = {
     {"other narrow", CONVOLUTION, 128, 64, 3, NONE, false, 3, 1, 1},
     {"other grouped", CONVOLUTION, 28, 256, 256, RELU, false, 3, 1, 32},
     {"other sequence", SEQUENCE, 100, 300, 100, RELU, false, 4, 1, 1},
+    {"other sequence", SEQUENCE, 1024, 128, 128, RELU, false, 7, 1, 1},
     {"other sequence", SEQUENCE, 4096, 32, 32, NONE, false, 7, 1, 1},
     {"other sequence", SEQUENCE, 2048, 24, 24, NONE, false, 5, 1, 1},
     {"other sequence", SEQUENCE, 2048, 12, 8, RELU, false, 9, 1, 1},

@@ -89,6 +89,14 @@ static const Case cases[] = {
     {"winograd", 3, 1, 151, 96, 3, 96, 1, 1, 1, ACTIVATION_ELU},
     {"winograd", 1, 1, 203, 64, 5, 80, 1, 1, 2, ACTIVATION_TANH},
     {"winograd", 1, 1, 150, 96, 3, 96, 1, 1, 2, ACTIVATION_NONE, true},
+    // Tiles of 3 along a row and down a column, and of 4 down a column.
+    {"winograd", 2, 1, 140, 96, 4, 96, 1, 1, 1, ACTIVATION_TANH},
+    {"winograd", 1, 131, 1, 96, 4, 96, 1, 1, 2, ACTIVATION_RELU},
+    {"winograd", 1, 75, 2, 64, 7, 64, 1, 1, 1, ACTIVATION_SIGMOID},
+    {"winograd", 2, 150, 1, 96, 3, 96, 1, 1, 1, ACTIVATION_ELU},
+    {"lean_winograd", 9, 1, 11, 144, 4, 128, 1, 1, 1, ACTIVATION_RELU},
+    {"lean_winograd", 9, 11, 1, 144, 4, 128, 1, 1, 1, ACTIVATION_TANH},
+    {"lean_winograd", 9, 12, 1, 144, 3, 128, 1, 1, 1, ACTIVATION_NONE},
     // Each kind of tile, in several slabs, panels, groups and chunks, of which the last is smaller.
     {"lean_winograd", 3, 7, 7, 272, 3, 80, 1, 1, 1, ACTIVATION_RELU},
     {"lean_winograd", 11, 12, 11, 144, 3, 48, 1, 1, 1, ACTIVATION_TANH},

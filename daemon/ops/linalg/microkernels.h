@@ -109,24 +109,38 @@ typedef struct NarrowRow {
 } NarrowRow;
 
 // Winograd's method evaluates polynomials at 0, ±1 and infinity for tiles of 2x2 outputs, and at 0,
-// ±NEAR, ±FAR and infinity for 4x4. These two round less than the customary 1 and 2.
+// ±NEAR, ±FAR and infinity for others. These two round less than the customary 1 and 2.
 #define WINOGRAD_NEAR 0.625F
 #define WINOGRAD_FAR 1.5F
 
 enum {
-    WINOGRAD_TAPS = 3,
-    WINOGRAD_MAX_POINTS = 6,
+    WINOGRAD_MAX_POINTS = 6, // along one axis
+    WINOGRAD_MAX_TAPS = 9,
 };
 
-// One tile of a convolution by 3x3 taps, and its place in a plane for each pair of points.
+// A square of 2 or 4 outputs along each side, or a line of 3 or 4.
+typedef struct TileForm {
+    int size;
+    bool is_line;
+} TileForm;
+
+// Along one axis.
+static inline int winograd_taps(int size) {
+    return size == 3 ? 4 : 3;
+}
+
+static inline int tile_form_taps(TileForm form) {
+    return form.is_line ? winograd_taps(form.size) : WINOGRAD_MAX_TAPS;
+}
+
+// One tile, and its place in a plane for each of its points.
 typedef struct WinogradTile {
-    int size;         // 2 or 4 outputs along each side; the input has two more
-    bool is_row;      // it is one row of 4, for 3 taps
+    TileForm form;
     int64_t channels; // whole vectors
     float *planes;
     int64_t plane_step;
-    const float *input[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
-    int64_t first_channel; // of those pixels
+    const float *input[WINOGRAD_MAX_POINTS * WINOGRAD_MAX_POINTS]; // row by row
+    int64_t first_channel;                                         // of those pixels
     float *out;
     int64_t out_step; // between pixels
     int64_t out_row_step;
@@ -139,12 +153,11 @@ typedef struct WinogradTile {
 
 // Some weights of each of the taps of such a tile, and their places in the planes.
 typedef struct WinogradTaps {
-    int size;
-    bool is_row;
+    TileForm form;
     int64_t count; // whole vectors
     float *planes;
     int64_t plane_step;
-    const float *taps[WINOGRAD_TAPS][WINOGRAD_TAPS];
+    const float *taps[WINOGRAD_MAX_TAPS];
 } WinogradTaps;
 
 typedef struct Microkernels {

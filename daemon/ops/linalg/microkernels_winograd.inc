@@ -42,6 +42,10 @@ INLINE void gather_line(const Vector *m, Vector *ret, int size) {
     Vector far_difference = m[3] - m[4];
     ret[0] = m[0] + near_sum + far_sum;
     ret[1] = scale_add(WINOGRAD_NEAR, near_difference, WINOGRAD_FAR * far_difference);
+    if (size == 3) {
+        ret[2] = scale_add(NEAR_SQUARED, near_sum, scale_add(FAR_SQUARED, far_sum, m[5]));
+        return;
+    }
     ret[2] = scale_add(NEAR_SQUARED, near_sum, FAR_SQUARED * far_sum);
     ret[3] = scale_add(NEAR_SQUARED * WINOGRAD_NEAR, near_difference,
                        scale_add(FAR_SQUARED * WINOGRAD_FAR, far_difference, m[5]));
@@ -58,33 +62,36 @@ INLINE void spread_tap_line(const Vector *g, Vector *ret, int size) {
         return;
     }
     ret[0] = g[0] * (1 / (NEAR_SQUARED * FAR_SQUARED));
-    ret[5] = g[2];
+    ret[5] = g[winograd_taps(size) - 1];
     UNROLL (i, 0, 2) {
         float point = i ? WINOGRAD_FAR : WINOGRAD_NEAR, squared = point * point;
         float scale = 0.5F / (squared * (squared - (i ? NEAR_SQUARED : FAR_SQUARED)));
         Vector even = scale_add(squared, g[2], g[0]);
-        ret[2 * i + 1] = scale * scale_add(point, g[1], even);
-        ret[2 * i + 2] = scale * scale_add(-point, g[1], even);
+        Vector odd = size == 3 ? scale_add(squared, g[3], g[1]) : g[1];
+        ret[2 * i + 1] = scale * scale_add(point, odd, even);
+        ret[2 * i + 2] = scale * scale_add(-point, odd, even);
     }
 }
 
-INLINE void spread_taps(const WinogradTaps *given, int size, bool is_row) {
-    const int points = size + 2, rows = is_row ? 1 : WINOGRAD_TAPS, height = is_row ? 1 : points;
+INLINE void spread_taps(const WinogradTaps *given, int size, bool is_line) {
+    const int columns = winograd_taps(size), points = size + columns - 1;
+    const int rows = is_line ? 1 : columns, height = is_line ? 1 : points;
     const WinogradTaps taps = *given;
     for (int64_t i = 0; i < taps.count; i += LANES) {
-        Vector half_done[WINOGRAD_TAPS][WINOGRAD_MAX_POINTS];
-        Vector line[WINOGRAD_TAPS];
+        Vector half_done[WINOGRAD_MAX_POINTS][WINOGRAD_MAX_POINTS];
+        Vector line[WINOGRAD_MAX_POINTS];
         Vector done[WINOGRAD_MAX_POINTS];
         UNROLL (y, 0, rows) {
-            UNROLL (x, 0, WINOGRAD_TAPS)
-                line[x] = load(taps.taps[y][x] + i, LANES);
+            UNROLL (x, 0, columns)
+                line[x] = load(taps.taps[y * columns + x] + i, LANES);
             spread_tap_line(line, half_done[y], size);
         }
         float *planes = taps.planes + i;
         UNROLL (x, 0, points) {
-            done[0] = half_done[0][x];
-            if (!is_row)
-                spread_tap_line((Vector[]){done[0], half_done[1][x], half_done[2][x]}, done, size);
+            UNROLL (y, 0, rows)
+                done[y] = line[y] = half_done[y][x];
+            if (!is_line)
+                spread_tap_line(line, done, size);
             UNROLL (y, 0, height) {
                 store(planes, done[y], LANES);
                 planes = (float *)in_register(planes + taps.plane_step);
@@ -102,7 +109,7 @@ INLINE void spread_tile(const WinogradTile *tile, int size) {
         Vector done[WINOGRAD_MAX_POINTS];
         for (int y = 0; y < points; y++) {
             UNROLL (x, 0, points)
-                line[x] = load(tile->input[y][x] + first + channel, LANES);
+                line[x] = load(tile->input[y * points + x] + first + channel, LANES);
             spread_line(line, half_done[y], size);
         }
         for (int x = 0; x < points; x++) {
@@ -150,7 +157,7 @@ INLINE void gather_tile(const WinogradTile *tile, int size) {
 INLINE void spread_row(const WinogradTile *given) {
     const float *input[WINOGRAD_MAX_POINTS];
     UNROLL (x, 0, WINOGRAD_MAX_POINTS)
-        input[x] = given->input[0][x] + given->first_channel;
+        input[x] = given->input[x] + given->first_channel;
     float *planes = given->planes;
     for (int64_t channel = 0, end = given->channels, step = given->plane_step; channel < end;
          channel += LANES) {
@@ -164,7 +171,7 @@ INLINE void spread_row(const WinogradTile *given) {
     }
 }
 
-INLINE void gather_row(const WinogradTile *tile) {
+INLINE void gather_row(const WinogradTile *tile, int size) {
     const float *planes = tile->planes;
     int64_t plane_step = tile->plane_step, out_step = tile->out_step;
     Sink sink = {tile->out, tile->epilogue.addend, splat(tile->low), splat(tile->high)};
@@ -175,8 +182,8 @@ INLINE void gather_row(const WinogradTile *tile) {
         start_sums(&bias, tile->epilogue.bias, channel, 1, LANES);
         UNROLL (x, 0, WINOGRAD_MAX_POINTS)
             line[x] = load(planes + x * plane_step + channel, LANES);
-        gather_line(line, done, 4);
-        UNROLL (x, 0, 4) {
+        gather_line(line, done, size);
+        UNROLL (x, 0, size) {
             Vector sum = done[x] + bias;
             if (x < tile->width)
                 finish_sums(&sink, &sum, channel + x * out_step, 1, LANES);
@@ -185,27 +192,31 @@ INLINE void gather_row(const WinogradTile *tile) {
 }
 
 TARGET static void winograd_spread(const WinogradTile *tile) {
-    if (tile->is_row)
+    if (tile->form.is_line)
         spread_row(tile);
-    else if (tile->size == 2)
+    else if (tile->form.size == 2)
         spread_tile(tile, 2);
     else
         spread_tile(tile, 4);
 }
 
 TARGET static void winograd_gather(const WinogradTile *tile) {
-    if (tile->is_row)
-        gather_row(tile);
-    else if (tile->size == 2)
+    if (tile->form.size == 3)
+        gather_row(tile, 3);
+    else if (tile->form.is_line)
+        gather_row(tile, 4);
+    else if (tile->form.size == 2)
         gather_tile(tile, 2);
     else
         gather_tile(tile, 4);
 }
 
 TARGET static void winograd_spread_taps(const WinogradTaps *taps) {
-    if (taps->is_row)
+    if (taps->form.size == 3)
+        spread_taps(taps, 3, true);
+    else if (taps->form.is_line)
         spread_taps(taps, 4, true);
-    else if (taps->size == 2)
+    else if (taps->form.size == 2)
         spread_taps(taps, 2, false);
     else
         spread_taps(taps, 4, false);

@@ -129,7 +129,7 @@ static Status *pack_constant(void *context, const Tensor *source, void *target) 
     const Product *product = packer->product;
     CLEANUP(tensor_done) Tensor derived = {0};
     if (product->derive) {
-        TRY(product->derive(product, source, &derived));
+        TRY(product->derive(source, product->derivation, &derived));
         source = &derived;
     }
     return pack(&(Job){product, .right = right_operand(product, source), .packed = target},
@@ -153,9 +153,10 @@ static int64_t *describe_right(const Walk *walk, int64_t *key) {
 
 static Status *pack_once(Product *product, Preparation *preparation, int64_t count) {
     const Contraction *c = &product->contraction;
-    int64_t key[3 + 3 * (2 * MAX_RANK + 1)] = {product->microkernels->panel_width,
-                                               product->right_start, (intptr_t)product->derive};
-    int64_t *end = describe_right(&c->batches, key + 3);
+    int64_t key[4 + 3 * (2 * MAX_RANK + 1)] = {product->microkernels->panel_width,
+                                               product->right_start, (intptr_t)product->derive,
+                                               product->derivation};
+    int64_t *end = describe_right(&c->batches, key + 4);
     end = describe_right(&c->depth, describe_right(&c->columns, end));
     Packing packing = {key, (size_t)(end - key) * sizeof *key, 0, pack_constant,
                        &(Packer){product, preparation->cancel}};

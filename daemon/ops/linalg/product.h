@@ -9,12 +9,10 @@ enum {
     MAX_BLOCK_ROWS = 16 * TILE_ROWS
 };
 
-typedef struct Product Product;
+// Computes the right operand from a constant input, in one of several ways.
+typedef Status *DeriveFunction(const Tensor *input, int derivation, Tensor *ret);
 
-// Computes the right operand from a constant input.
-typedef Status *DeriveFunction(const Product *product, const Tensor *input, Tensor *ret);
-
-struct Product {
+typedef struct Product {
     const Microkernels *microkernels;
     Activator activator;
     int right_input;
@@ -29,7 +27,8 @@ struct Product {
     Contraction contraction;
     int64_t right_start;    // where the right operand begins, in its input
     DeriveFunction *derive; // optional; called only if its result is not packed already
-};
+    int derivation;
+} Product;
 
 // Whether there is so little to do that these loops beat oneDNN on any CPU: by 1.0 to 1.8 with few
 // rows, and by 1.6 to 7 with little arithmetic (`make bench-kernels`).

@@ -32,10 +32,6 @@ static bool suits(const Convolution *convolution) {
            winograd_choose_tiling(convolution, &(Tiling){0});
 }
 
-static Status *derive_planes(const Product *product, const Tensor *filter, Tensor *ret) {
-    return winograd_spread_filter(filter, (int)product->contraction.batches.count, ret);
-}
-
 static int64_t plane_step(const Winograd *winograd, int64_t channels) {
     return winograd->chunk_tiles * channels + PLANE_GAP;
 }
@@ -51,7 +47,8 @@ static Status *prepare_product(const Convolution *convolution, Winograd *winogra
         {filters, {.right = 1, .out = 1}},
     };
     TRY(contraction_init(&winograd->product.contraction, axes, COUNT_OF(axes)));
-    winograd->product.derive = derive_planes;
+    winograd->product.derive = winograd_spread_filter;
+    winograd->product.derivation = winograd->tiler.tiling.kind;
     Preparation unfused = *preparation;
     unfused.attrs = &(Attrs){0};
     return product_prepare(&winograd->product, &unfused, CONVOLUTION_FILTER);

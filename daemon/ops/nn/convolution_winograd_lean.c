@@ -10,8 +10,8 @@
 
 enum {
     MAX_SLAB_WIDTH = 128,
-    MAX_ROW_SLAB_WIDTH = 256, // tiles of one row have few planes
-    MAX_SLAB_WEIGHTS = 4096,  // of one tap in one panel; all planes then fit the second-level cache
+    MAX_LINE_SLAB_WIDTH = 256, // tiles of one line have few planes
+    MAX_SLAB_WEIGHTS = 4096, // of one tap in one panel; all planes then fit the second-level cache
     FLOATS_PER_LINE = BUFFER_ALIGNMENT / sizeof(float),
     PRODUCTS_PER_COST = 8,
 };
@@ -47,7 +47,7 @@ static Status *prepare(const Convolution *convolution, void *state, Preparation 
     lean->chunk_tiles = winograd_lean_chunk_tiles(convolution->window.batch * tiling->tiles);
     int64_t channels = convolution->window.channels;
     int64_t panel_width = lean->tiler.microkernels->panel_width;
-    int64_t widest = tiling->axes[HEIGHT].size == 1 ? MAX_ROW_SLAB_WIDTH : MAX_SLAB_WIDTH;
+    int64_t widest = tile_form(tiling).is_line ? MAX_LINE_SLAB_WIDTH : MAX_SLAB_WIDTH;
     lean->slabs = divide_up(channels, min64(widest, MAX_SLAB_WEIGHTS / panel_width));
     int64_t width = divide_up(channels, lean->slabs * FLOATS_PER_LINE) * FLOATS_PER_LINE;
     int64_t plane_step = lean->chunk_tiles * width + PLANE_GAP;
@@ -73,19 +73,17 @@ static int64_t width_of_panel(const Job *job, int64_t panel) {
 
 static WinogradTaps find_taps(const Job *job, int64_t panel, int64_t slab) {
     static const float zeros[MAX_SLAB_WEIGHTS];
-    const TiledAxis *tiled = job->lean->tiler.tiling.axes;
+    const Tiling *tiling = &job->lean->tiler.tiling;
     const Window *window = &job->chunk.convolution->window;
     int64_t group = slab / job->lean->slabs, channel = slab % job->lean->slabs * job->spread.width;
     int64_t width = width_of_panel(job, panel);
     const float *weights = product_panel(job->filter, panel) + channel * width;
-    WinogradTaps taps = {tiled[WIDTH].size, tiled[HEIGHT].size == 1,
+    WinogradTaps taps = {tile_form(tiling),
                          min64(job->spread.width, window->channels - channel) * width};
-    for (int y = 0; y < WINOGRAD_TAPS; y++) {
-        for (int x = 0; x < WINOGRAD_TAPS; x++) {
-            int64_t tap = winograd_find_tap(taps.is_row, window->axes[HEIGHT].size,
-                                            window->axes[WIDTH].size, group, y, x);
-            taps.taps[y][x] = tap < 0 ? zeros : weights + tap * window->channels * width;
-        }
+    for (int i = 0; i < tile_form_taps(taps.form); i++) {
+        int64_t tap = winograd_find_tap(tiling->kind, window->axes[HEIGHT].size,
+                                        window->axes[WIDTH].size, group, i);
+        taps.taps[i] = tap < 0 ? zeros : weights + tap * window->channels * width;
     }
     return taps;
 }
@@ -101,7 +99,7 @@ static void multiply_slab(const Job *job, int64_t slab, const WinogradTaps *taps
     }
     Run run = {0, taps->count / products->width};
     int planes = job->lean->tiler.tiling.planes;
-    int tap_count = taps->is_row ? WINOGRAD_TAPS : WINOGRAD_TAPS * WINOGRAD_TAPS;
+    int tap_count = tile_form_taps(taps->form);
     int sharers = planes / tap_count; // of the fetching of one tap
     Block block = {
         .row_count = (int)job->chunk.count,
@@ -120,8 +118,7 @@ static void multiply_slab(const Job *job, int64_t slab, const WinogradTaps *taps
         int tap = plane / sharers % tap_count;
         block.left =
             job->spread.data + slab * job->spread.slab_step + plane * job->spread.plane_step;
-        block.upcoming = next->taps[tap / WINOGRAD_TAPS][tap % WINOGRAD_TAPS] +
-                         plane % sharers * next->count / sharers;
+        block.upcoming = next->taps[tap] + plane % sharers * next->count / sharers;
         block.panel = taps->planes + plane * taps->plane_step;
         block.out = products->data + plane * products->plane_step;
         block.epilogue.addend = slab > 0 ? block.out : NULL;

@@ -16,10 +16,16 @@ typedef struct TileKind {
     int spreading_cost;
 } TileKind;
 
-static const TileKind tile_kinds[] = {{{1, 4, 4}, 6}, {{1, 2, 2}, 5}, {{1, 1, 4}, 3}};
+static const TileKind tile_kinds[] = {
+    {{1, 4, 4}, 6}, {{1, 2, 2}, 5}, {{1, 1, 4}, 3}, {{1, 4, 1}, 3}, {{1, 1, 3}, 4}, {{1, 3, 1}, 4},
+};
+
+static int taps_for(int size) {
+    return size == 1 ? 1 : winograd_taps(size);
+}
 
 static int points_for(int size) {
-    return size > 1 ? size + WINOGRAD_TAPS - 1 : 1;
+    return size + taps_for(size) - 1;
 }
 
 static int planes_for(const int *sizes) {
@@ -27,7 +33,7 @@ static int planes_for(const int *sizes) {
 }
 
 static int64_t groups_for(int size, int64_t taps) {
-    return size > 1 ? divide_up(taps, WINOGRAD_TAPS) : taps;
+    return divide_up(taps, taps_for(size));
 }
 
 // Tiles
@@ -36,14 +42,15 @@ static TiledAxis tile_axis(const WindowAxis *axis, int size) {
     int64_t span = size * axis->dilation;
     int64_t tiles =
         axis->output / span * axis->dilation + min64(axis->output % span, axis->dilation);
-    return (TiledAxis){size, points_for(size), tiles, groups_for(size, axis->size)};
+    return (TiledAxis){size, taps_for(size), points_for(size), tiles, groups_for(size, axis->size)};
 }
 
-static bool try_tiling(const Convolution *convolution, const int *sizes, Tiling *ret) {
-    *ret = (Tiling){.planes = planes_for(sizes), .tiles = 1, .groups = 1};
+static bool try_tiling(const Convolution *convolution, int kind, Tiling *ret) {
+    const int *sizes = tile_kinds[kind].sizes;
+    *ret = (Tiling){kind, .planes = planes_for(sizes), .tiles = 1, .groups = 1};
     for (int i = 0; i < WINDOW_AXES; i++) {
         const WindowAxis *axis = &convolution->window.axes[i];
-        if (sizes[i] > 1 && (axis->stride != 1 || axis->size < WINOGRAD_TAPS))
+        if (sizes[i] > 1 && (axis->stride != 1 || axis->size < taps_for(sizes[i])))
             return false;
         ret->axes[i] = tile_axis(axis, sizes[i]);
         ret->tiles *= ret->axes[i].tiles;
@@ -62,12 +69,11 @@ double winograd_spread_weights(const Convolution *convolution, const Tiling *til
 }
 
 // For one weight and one image.
-static double spreading_flops(const Convolution *convolution, const TileKind *kind,
-                              const Tiling *tiling) {
+static double spreading_flops(const Convolution *convolution, const Tiling *tiling) {
     int64_t chunk_tiles = winograd_lean_chunk_tiles(convolution->window.batch * tiling->tiles);
     double lanes = (double)max64(microkernels_best()->lanes, AVX2_LANES);
-    return 2 * kind->spreading_cost * lanes / AVX2_LANES * (double)tiling->tiles /
-           (double)chunk_tiles;
+    return 2 * tile_kinds[tiling->kind].spreading_cost * lanes / AVX2_LANES *
+           (double)tiling->tiles / (double)chunk_tiles;
 }
 
 static bool repays_its_memory(const Convolution *convolution, const Tiling *tiling, bool is_lean) {
@@ -85,14 +91,14 @@ static bool choose_tiling(const Convolution *convolution, bool is_lean, Tiling *
         return false;
     double least = WINOGRAD_MAX_SHARE * convolution_image_flops(convolution);
     bool is_found = false;
-    for (const TileKind *kind = tile_kinds; kind < tile_kinds + COUNT_OF(tile_kinds); kind++) {
+    for (int kind = 0; kind < (int)COUNT_OF(tile_kinds); kind++) {
         Tiling tiling;
-        if (!try_tiling(convolution, kind->sizes, &tiling) ||
+        if (!try_tiling(convolution, kind, &tiling) ||
             !repays_its_memory(convolution, &tiling, is_lean))
             continue;
         if (is_lean)
             tiling.flops += winograd_spread_weights(convolution, &tiling) *
-                            spreading_flops(convolution, kind, &tiling);
+                            spreading_flops(convolution, &tiling);
         if (tiling.flops >= least)
             continue;
         least = tiling.flops;
@@ -116,22 +122,24 @@ bool winograd_choose_lean_tiling(const Convolution *convolution, Tiling *ret) {
 static void weigh_taps(int size, int index, double *ret) {
     double near = size == 2 ? 1 : WINOGRAD_NEAR;
     const double points[] = {0, near, -near, WINOGRAD_FAR, -WINOGRAD_FAR};
-    if (size == 1 || index == size + 1) {
-        memcpy(ret, (const double[]){size == 1, 0, size > 1}, WINOGRAD_TAPS * sizeof *ret);
+    int taps = taps_for(size), last = points_for(size) - 1;
+    if (index == last) { // infinity
+        for (int i = 0; i < taps; i++)
+            ret[i] = i == taps - 1;
         return;
     }
     ret[0] = 1;
-    for (int other = 0; other <= size; other++)
+    for (int other = 0; other < last; other++)
         if (other != index)
             ret[0] /= points[index] - points[other];
-    ret[1] = ret[0] * points[index];
-    ret[2] = ret[1] * points[index];
+    for (int i = 1; i < taps; i++)
+        ret[i] = ret[i - 1] * points[index];
 }
 
 // The matrices of a group's taps. One that the filter lacks has no weight.
 typedef struct Mix {
-    const float *taps[WINOGRAD_TAPS * WINOGRAD_TAPS];
-    double weights[WINOGRAD_TAPS * WINOGRAD_TAPS];
+    const float *taps[WINOGRAD_MAX_TAPS];
+    double weights[WINOGRAD_MAX_TAPS];
 } Mix;
 
 VECTOR_CLONES static void mix_taps(Mix mix, int64_t count, float *restrict ret) {
@@ -144,36 +152,36 @@ VECTOR_CLONES static void mix_taps(Mix mix, int64_t count, float *restrict ret) 
     }
 }
 
-int64_t winograd_find_tap(bool is_row, int64_t height, int64_t width, int64_t group, int y, int x) {
-    int64_t rows = is_row ? 1 : WINOGRAD_TAPS;
-    int64_t down = divide_up(height, rows), across = divide_up(width, WINOGRAD_TAPS);
-    int64_t row = group / across % down * rows + y, column = group % across * WINOGRAD_TAPS + x;
-    if (y >= rows || row >= height || column >= width)
+int64_t winograd_find_tap(int kind, int64_t height, int64_t width, int64_t group, int index) {
+    const int *sizes = tile_kinds[kind].sizes;
+    int rows = taps_for(sizes[HEIGHT]), columns = taps_for(sizes[WIDTH]);
+    int64_t down = divide_up(height, rows), across = divide_up(width, columns);
+    int64_t row = group / across % down * rows + index / columns;
+    int64_t column = group % across * columns + index % columns;
+    if (index >= rows * columns || row >= height || column >= width)
         return -1;
     return (group / across / down * height + row) * width + column;
 }
 
-static Mix find_mix(const Tensor *filter, const int *sizes, int plane, int64_t group) {
+static Mix find_mix(const Tensor *filter, int kind, int plane, int64_t group) {
+    const int *sizes = tile_kinds[kind].sizes;
     int64_t height = shape_dim(&filter->shape, -4), width = shape_dim(&filter->shape, -3);
     int64_t matrix = shape_dim(&filter->shape, -2) * shape_dim(&filter->shape, -1);
-    double of_rows[WINOGRAD_TAPS], of_columns[WINOGRAD_TAPS];
+    double of_rows[WINOGRAD_MAX_TAPS] = {0}, of_columns[WINOGRAD_MAX_TAPS] = {0};
     weigh_taps(sizes[HEIGHT], plane % points_for(sizes[HEIGHT]), of_rows);
     weigh_taps(sizes[WIDTH], plane / points_for(sizes[HEIGHT]), of_columns);
     Mix mix;
-    for (int i = 0; i < (int)COUNT_OF(mix.taps); i++) {
-        int y = i / WINOGRAD_TAPS, x = i % WINOGRAD_TAPS;
-        int64_t tap = winograd_find_tap(sizes[HEIGHT] == 1, height, width, group, y, x);
+    for (int i = 0, columns = taps_for(sizes[WIDTH]); i < WINOGRAD_MAX_TAPS; i++) {
+        int64_t tap = winograd_find_tap(kind, height, width, group, i);
         mix.taps[i] = (const float *)filter->data + max64(tap, 0) * matrix;
-        mix.weights[i] = tap < 0 ? 0 : of_rows[y] * of_columns[x];
+        mix.weights[i] = tap < 0 ? 0 : of_rows[i / columns] * of_columns[i % columns];
     }
     return mix;
 }
 
-Status *winograd_spread_filter(const Tensor *filter, int planes, Tensor *ret) {
-    const int *sizes = tile_kinds[0].sizes;
-    for (size_t i = 1; i < COUNT_OF(tile_kinds); i++)
-        if (planes_for(tile_kinds[i].sizes) == planes)
-            sizes = tile_kinds[i].sizes;
+Status *winograd_spread_filter(const Tensor *filter, int kind, Tensor *ret) {
+    const int *sizes = tile_kinds[kind].sizes;
+    int planes = planes_for(sizes);
     const Shape *shape = &filter->shape;
     int64_t matrix = shape_dim(shape, -2) * shape_dim(shape, -1);
     int64_t groups = shape_product(shape, 0, shape->rank - 4) *
@@ -181,7 +189,7 @@ Status *winograd_spread_filter(const Tensor *filter, int planes, Tensor *ret) {
                      groups_for(sizes[WIDTH], shape_dim(shape, -3));
     TRY(tensor_new(DT_FLOAT, &(Shape){3, {planes, groups, matrix}}, ret));
     for (int64_t i = 0; i < planes * groups; i++)
-        mix_taps(find_mix(filter, sizes, (int)(i / groups), i % groups), matrix,
+        mix_taps(find_mix(filter, kind, (int)(i / groups), i % groups), matrix,
                  (float *)ret->data + i * matrix);
     return NULL;
 }

@@ -1,6 +1,7 @@
-// How Winograd's method cuts a convolution up. Along the width, and perhaps the height, it takes
-// tiles of 4 outputs and *groups* of 3 taps, with 6 products for each where the direct method takes
-// 12; or tiles of 2, with 4 in place of 6. Along any other axis, tiles and groups are single.
+// How Winograd's method cuts a convolution up. Along the width, the height or both, it takes tiles
+// of 4 outputs and *groups* of 3 taps, with 6 products for each where the direct method takes 12.
+// Along one axis it can also take 3 outputs and 4 taps; and along both 2 outputs, with 4 products
+// in place of 6. Along any other axis, tiles and groups are single.
 #pragma once
 
 #include "base/util.h"
@@ -18,12 +19,14 @@ enum {
 
 typedef struct TiledAxis {
     int size; // of a tile, whose outputs are as far apart as the filter's taps
+    int taps; // in a group
     int points;
     int64_t tiles;
     int64_t groups; // zeros fill up the last
 } TiledAxis;
 
 typedef struct Tiling {
+    int kind; // tells the sizes of its tiles
     TiledAxis axes[WINDOW_AXES];
     // The axes' figures, multiplied.
     int planes;
@@ -54,12 +57,16 @@ static inline int64_t tile_first_output(const TiledAxis *tiled, const WindowAxis
 // Which may lie in the padding.
 static inline int64_t group_first_input(const TiledAxis *tiled, const WindowAxis *axis,
                                         int64_t first_output, int64_t group) {
-    int64_t first_tap = tiled->size > 1 ? WINOGRAD_TAPS * group : group;
-    return first_output * axis->stride + first_tap * axis->dilation - axis->before;
+    return first_output * axis->stride + group * tiled->taps * axis->dilation - axis->before;
 }
 
-// Which of a filter's taps is at that place in a group, or -1 if it has none there.
-int64_t winograd_find_tap(bool is_row, int64_t height, int64_t width, int64_t group, int y, int x);
+static inline TileForm tile_form(const Tiling *tiling) {
+    int height = tiling->axes[HEIGHT].size, width = tiling->axes[WIDTH].size;
+    return (TileForm){height > width ? height : width, height != width};
+}
 
-// The filter as [planes, groups, channels, filters]. The number of planes tells the tiles' sizes.
-Status *winograd_spread_filter(const Tensor *filter, int planes, Tensor *ret);
+// Which of a filter's taps is number `index` in a group, or -1 if it has none there.
+int64_t winograd_find_tap(int kind, int64_t height, int64_t width, int64_t group, int index);
+
+// The filter as [planes, groups, channels, filters].
+Status *winograd_spread_filter(const Tensor *filter, int kind, Tensor *ret);

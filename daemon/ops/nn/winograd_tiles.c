@@ -81,15 +81,14 @@ static void find_inputs(const Chunk *chunk, const Place *corner, const Place *gr
         int64_t row = (slice * axes[HEIGHT].input + y) * axes[WIDTH].input;
         for (int j = 0; j < tiled[WIDTH].points; j++) {
             int64_t x = first[WIDTH] + j * axes[WIDTH].dilation;
-            tile->input[i][j] =
+            tile->input[i * tiled[WIDTH].points + j] =
                 has_row && is_inside(&axes[WIDTH], x) ? input + (row + x) * channels : zeros;
         }
     }
 }
 
 static WinogradTile blank_tile(const Tiling *tiling, const Planes *planes) {
-    return (WinogradTile){tiling->axes[WIDTH].size, tiling->axes[HEIGHT].size == 1, planes->width,
-                          .plane_step = planes->plane_step};
+    return (WinogradTile){tile_form(tiling), planes->width, .plane_step = planes->plane_step};
 }
 
 static void spread_rows(void *context, int64_t begin, int64_t end) {
@@ -145,8 +144,9 @@ static void gather_rows(void *context, int64_t begin, int64_t end) {
     int64_t filters = chunk->convolution->filters;
     Epilogue epilogue = convolution_epilogue(chunk->convolution, chunk->call);
     WinogradTile tile = blank_tile(&chunk->tiler->tiling, planes);
-    tile.out_step = axes[WIDTH].dilation * filters;
+    bool is_column = chunk->tiler->tiling.axes[WIDTH].size == 1; // which is gathered as a row
     tile.out_row_step = axes[HEIGHT].dilation * axes[WIDTH].output * filters;
+    tile.out_step = is_column ? tile.out_row_step : axes[WIDTH].dilation * filters;
     tile.epilogue.bias = epilogue.bias ? epilogue.bias + job->first_filter : NULL;
     tile.low = chunk->tiler->activator.low;
     tile.high = chunk->tiler->activator.high;
@@ -160,8 +160,8 @@ static void gather_rows(void *context, int64_t begin, int64_t end) {
         tile.planes = planes->data + row * planes->row_step;
         tile.out = (float *)chunk->call->out[0]->data + at;
         tile.epilogue.addend = epilogue.addend ? epilogue.addend + at : NULL;
-        tile.height = extent_of(chunk, &corner, HEIGHT);
-        tile.width = extent_of(chunk, &corner, WIDTH);
+        tile.height = extent_of(chunk, &corner, is_column ? WIDTH : HEIGHT);
+        tile.width = extent_of(chunk, &corner, is_column ? HEIGHT : WIDTH);
         chunk->tiler->microkernels->winograd_gather(&tile);
         if (!activator_only_clamps(&chunk->tiler->activator))
             activate_tile(&chunk->tiler->activator, &tile);

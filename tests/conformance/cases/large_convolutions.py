@@ -56,6 +56,7 @@ def markers_stay_in_their_windows(draw: Draw) -> Cases:
         for shape, taps, dilation, axis in (
             ((2, 1, 400), (1, 3), 1, 2),
             ((2, 1, 400), (1, 3), 5, 2),
+            ((1, 400, 2), (3, 1), 1, 1),
             ((1, 40, 40), (3, 3), 1, 1),
             ((1, 40, 40), (3, 3), 1, 2),
         ):
@@ -93,6 +94,17 @@ def tiled_images(draw: Draw) -> Cases:
             x = _scrambled(varying(g, 2, draw.integer(30, 33), draw.integer(30, 33), 48))
             filters = _scrambled(weights(g, height, width, 48, 48)) / 16
             y = tf.nn.conv2d(x, filters, stride, draw.choice(["VALID", "SAME"]), "NHWC", dilations)
+            g.run(digest(_finish(draw, y)))
+        yield g.within(1e-3, 1e-3)
+
+
+def factored_filters(draw: Draw) -> Cases:
+    """Inception's, whose taps lie in one row or one column."""
+    for height, width, stride in ((1, 7, 1), (7, 1, 1), (3, 1, 1), (4, 2, [1, 2]), (2, 8, [2, 1])):
+        with graph(draw, f"an image under {height}x{width} taps") as g:
+            x = _scrambled(varying(g, 2, draw.integer(21, 25), draw.integer(21, 25), 96))
+            filters = _scrambled(weights(g, height, width, 96, 96)) / 16
+            y = tf.nn.conv2d(x, filters, stride, draw.choice(["VALID", "SAME"]))
             g.run(digest(_finish(draw, y)))
         yield g.within(1e-3, 1e-3)
 
