@@ -54,7 +54,7 @@ static bool is_sequence(const Window *window) {
     return window_output_pixels(window) == window->axes[WIDTH].output;
 }
 
-// 0.9 to 1.4, and up to 2 where oneDNN uses one thread: on a sequence, or to skip pixels.
+// 0.85 to 1.2, and up to 2 where oneDNN uses one thread: on a sequence, or to skip pixels.
 static bool direct_wins_on_avx2(const Convolution *convolution) {
     const Window *window = &convolution->window;
     int64_t width = convolution->filters / convolution->groups;
@@ -142,14 +142,14 @@ static bool phases_are_best(const Convolution *convolution, const Preparation *p
 
 // NULL leaves it to the order of `methods`.
 static const char *method_by_rule(const Convolution *convolution, const Preparation *preparation) {
-    // 1.2 to 3.5
+    // 1.4 to 3.6
     const char *winograd = winograd_method(convolution, preparation);
     if (winograd)
         return winograd;
     // 2 to 8
     if (narrow_convolution.suits(convolution))
         return narrow_convolution.name;
-    // 1.0 to 1.7
+    // 0.9 to 1.5
     if (phases_are_best(convolution, preparation))
         return phased_convolution.name;
     if (!beats_onednn(convolution, preparation) && onednn_convolves_well(convolution, preparation))

@@ -344,6 +344,7 @@ static Status *fuse_from(Program *program, Instr *product, Map *copy_counts) {
 
     while (absorb_next(&fusion))
         continue;
+    // A transposed convolution has its sizes there, and so takes in no padding.
     const Instr *pad = product->in[0]->producer;
     int64_t amounts[8];
     bool pads = is_absorbable_pad(product, pad, amounts);
